@@ -1,0 +1,85 @@
+# Presorted columns, as the searches read them.
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+cdef enum:
+    MAX_BUCKETS = 256        # a bucket's number is one byte
+    RAW_MISSING = 0x7FFFFFFF
+
+cdef struct Column:
+    # A value's rank is its place among the column's distinct values. Missing values rank last.
+    uint8_t* ranks           # `width` bytes a row, then padding, so that four can always be read
+    uint32_t mask            # keeps `width` bytes
+    int32_t width
+    int32_t missing          # the rank of missing values, which is the number of distinct values
+    int32_t slack            # ranks further apart than this always have room for a split between
+    bint is_sorted
+    bint has_missing
+    bint exact               # values are doubles with no gap; otherwise they are float32
+    bint categorical
+    bint mostly_lowest       # rank 0 holds most rows
+    bint raw                 # not sorted: a rank is the float32's own bits, made to compare as ints
+    void* values             # the distinct values, ascending
+
+    # Buckets are runs of ranks with about equal rows. Missing values are in bucket `n_buckets`.
+    uint8_t* buckets         # one for each row
+    int32_t* bucket_tops     # each bucket's highest rank; NULL where a bucket is a rank
+    int32_t n_buckets
+
+    # A sparse column has `ranks` for its stored rows only, and no buckets.
+    int32_t* stored_rows     # ascending; NULL in a dense column
+    uint64_t* stored_by_rank  # rank << 32 | row, ascending
+    int32_t n_stored
+    int32_t zero             # the rank of all other rows
+
+
+cdef class Table:
+    cdef Column* columns
+    cdef readonly Py_ssize_t n_rows, n_features
+    cdef readonly bint has_sparse, has_categories
+    cdef readonly object source, rounding, categorical
+    cdef readonly bint for_random
+    cdef object lock
+    cdef list chunks
+    cdef char* unused
+    cdef Py_ssize_t n_unused, n_taken
+
+    cdef void* take(self, Py_ssize_t size) except NULL with gil
+
+
+cdef inline int32_t rank_at(const Column* column, Py_ssize_t i) noexcept nogil:
+    """The rank of row i, or of stored value i in a sparse column."""
+    cdef uint32_t word
+    memcpy(&word, column.ranks + i * column.width, 4)
+    return <int32_t>(word & column.mask)
+
+
+cdef inline int32_t raw_rank(int32_t bits) noexcept nogil:
+    """Turns a float32's bits into an int with the same order, and back."""
+    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
+
+
+cdef inline double value_of(const Column* column, int32_t rank) noexcept nogil:
+    cdef float value
+    if column.exact:
+        return (<double*>column.values)[rank]
+    if not column.raw:
+        return (<float*>column.values)[rank]
+    rank = raw_rank(rank)
+    memcpy(&value, &rank, 4)
+    return value
+
+
+cdef inline bint too_close(float low, float high) noexcept nogil:
+    """scikit-learn allows no split between these values."""
+    return high <= <float>(low + <float>1e-7)
+
+
+cdef inline bint splittable(const Column* column, int32_t low, int32_t high) noexcept nogil:
+    """May a split fall between these ranks? `low` is at most `high`."""
+    if low == high:
+        return False
+    if high > <long long>low + column.slack or high == column.missing:
+        return True
+    return not too_close(<float>value_of(column, low), <float>value_of(column, high))

@@ -1,0 +1,1 @@
+"""The fitted tree as plain arrays; growing, pruning and predicting."""

@@ -1,0 +1,1 @@
+"""Parameters and conventions: the estimators that users call."""
