@@ -55,6 +55,18 @@ cdef inline int32_t rank_at(const Column* column, Py_ssize_t i) noexcept nogil:
     return <int32_t>(word & column.mask)
 
 
+cdef inline int32_t rank_of_row(const Column* column, int32_t row) noexcept nogil:
+    """The rank of a row in any column."""
+    if column.stored_rows == NULL:
+        return rank_at(column, row)
+    cdef Py_ssize_t first = 0, half, n = column.n_stored
+    while n > 1:
+        half = n // 2
+        first += half if column.stored_rows[first + half] <= row else 0
+        n -= half
+    return rank_at(column, first) if n and column.stored_rows[first] == row else column.zero
+
+
 cdef inline int32_t raw_rank(int32_t bits) noexcept nogil:
     """Turns a float32's bits into an int with the same order, and back."""
     return bits ^ ((bits >> 31) & 0x7FFFFFFF)

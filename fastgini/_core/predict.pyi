@@ -1,0 +1,29 @@
+from typing import Any
+
+import numpy as np
+
+class Kernel:
+    exact: bool
+    by_threshold_only: bool
+    def __init__(
+        self,
+        n_trees: int,
+        n_nodes: int,
+        n_entries: int,
+        n_columns: int,
+        exact: bool,
+        by_threshold_only: bool,
+    ) -> None: ...
+    def add(
+        self,
+        nodes: np.ndarray,
+        children: tuple[np.ndarray, np.ndarray],
+        boundaries: np.ndarray | None,
+        counts: np.ndarray,
+        shares: np.ndarray,
+        weights: np.ndarray | None,
+        categories: np.ndarray,
+    ) -> None: ...
+    def run(self, X: np.ndarray, proba: np.ndarray | None, leaves: np.ndarray | None) -> None: ...
+
+def scatter(X: Any, start: int, end: int, block: np.ndarray, clear: bool) -> None: ...

@@ -1,0 +1,158 @@
+# Ranking: sort a list of values, decide how it is rounded, and number its distinct values.
+
+cdef enum Rounding:
+    AUTO    # to float32 with scikit-learn's gap, unless the column is fine
+    ALWAYS
+    NEVER
+
+# A run is a stretch of distinct values with no split allowed inside it. Rounding loses real
+# information, and the column is fine, where a run spans this much, or this share of the range,
+cdef double FINE_SPAN = 1, FINE_RANGE_SHARE = 1e-4
+# or holds this share of the distinct values, and at least this many.
+cdef double FINE_VALUE_SHARE = 0.01, FINE_VALUES = 3
+# For that count, values closer than this share of the largest are the noise of float64 arithmetic.
+cdef double NOISE = 1e-13
+
+ctypedef fused value_t:
+    float
+    double
+
+cdef struct Ranking:
+    uint64_t* items       # once sorted: rank << 32 | position in the list, missing values last
+    uint64_t* spare       # as long as `items`; holds the distinct values, as doubles
+    Py_ssize_t n, n_present, n_distinct
+
+
+cdef inline uint64_t ordered_bits(value_t value) noexcept nogil:
+    """An unsigned number with the order of the value. Both zeros give the same."""
+    cdef int32_t short_bits
+    cdef int64_t long_bits
+    value = value + <value_t>0
+    if value_t is float:
+        memcpy(&short_bits, &value, 4)
+        return <uint32_t>raw_rank(short_bits) ^ 0x80000000U
+    else:
+        memcpy(&long_bits, &value, 8)
+        return <uint64_t>long_bits ^ (<uint64_t>(long_bits >> 63) | (<uint64_t>1 << 63))
+
+
+cdef void sort_doubles(
+    const double* values, uint64_t* items, uint64_t* spare, Py_ssize_t n
+) noexcept nogil:
+    """Sort items by the leading 32 bits of their values' range, then each tie by the rest."""
+    cdef uint64_t low = UINT64_MAX, high = 0, bits
+    cdef Py_ssize_t i, first = 0
+    for i in range(n):
+        bits = ordered_bits(values[owner_of(items[i])])
+        low, high = min(low, bits), max(high, bits)
+    if low >= high:
+        return
+    cdef int shift = bit_length((high - low) >> 32)
+    for i in range(n):
+        bits = ordered_bits(values[owner_of(items[i])])
+        items[i] = item_of(<uint32_t>((bits - low) >> shift), owner_of(items[i]))
+    if sort_items(items, spare, n) == spare:
+        memcpy(items, spare, n * sizeof(uint64_t))
+    if shift == 0:
+        return
+    for i in range(1, n + 1):
+        if i == n or key_of(items[i]) != key_of(items[first]):
+            if i - first > 1:
+                sort_doubles(values, items + first, spare, i - first)
+            first = i
+
+
+cdef void sort_values(Ranking* ranking, const value_t* values) noexcept nogil:
+    """Order the items, give each the number of its value, and list the distinct values."""
+    cdef uint64_t* items = ranking.items
+    cdef Py_ssize_t i, n = 0, end = ranking.n, n_distinct = 0
+    cdef int32_t bits
+    cdef value_t value, previous = NAN
+    for i in range(ranking.n):
+        if values[i] != values[i]:
+            end -= 1
+            items[end] = i
+        else:
+            items[n] = item_of(<uint32_t>ordered_bits(values[i]), i)
+            n += 1
+    if value_t is double:
+        sort_doubles(values, items, ranking.spare, n)
+    elif sort_items(items, ranking.spare, n) != items:
+        memcpy(ranking.spare + n, items + n, (ranking.n - n) * sizeof(uint64_t))
+        ranking.items, ranking.spare = ranking.spare, ranking.items
+        items = ranking.items
+    for i in range(n):
+        if value_t is double:
+            value = values[owner_of(items[i])] + 0.0
+        else:
+            bits = raw_rank(<int32_t>(key_of(items[i]) ^ 0x80000000U))
+            memcpy(&value, &bits, 4)
+        n_distinct += value != previous
+        previous = value
+        (<double*>ranking.spare)[n_distinct - 1] = value
+        items[i] = item_of(n_distinct - 1, owner_of(items[i]))
+    ranking.n_present, ranking.n_distinct = n, n_distinct
+
+
+cdef struct Runs:
+    Py_ssize_t longest  # in distinct values
+    bint fine
+
+
+cdef Runs find_runs(const double* distinct, Py_ssize_t n) noexcept nogil:
+    if n == 0:
+        return Runs(1, False)
+    cdef double largest = max(fabs(distinct[0]), fabs(distinct[n - 1])), widest = 0
+    cdef Py_ssize_t i, first = 0, longest = 1, n_real = 1, in_run = 1, most_in_run = 1
+    cdef bint is_real
+    for i in range(1, n):
+        is_real = distinct[i] - distinct[i - 1] >= NOISE * largest
+        n_real += is_real
+        if too_close(<float>distinct[i - 1], <float>distinct[i]):
+            in_run += is_real
+            most_in_run = max(most_in_run, in_run)
+            longest = max(longest, i - first + 1)
+            widest = max(widest, distinct[i] - distinct[first])
+        else:
+            first, in_run = i, 1
+    return Runs(
+        longest,
+        isinf(<float>largest)
+        or widest > 0 and widest >= min(FINE_SPAN, FINE_RANGE_SHARE * (distinct[n - 1] - distinct[0]))
+        or most_in_run >= max(FINE_VALUES, FINE_VALUE_SHARE * n_real),
+    )
+
+
+cdef void round_to_float32(Ranking* ranking) noexcept nogil:
+    """Merge the distinct values that are one as float32."""
+    cdef double* distinct = <double*>ranking.spare
+    cdef Py_ssize_t i, n_distinct = 0
+    cdef float value, previous = NAN
+    for i in range(ranking.n_present):
+        # Writing never passes reading, and what is written rounds to itself.
+        value = <float>distinct[key_of(ranking.items[i])]
+        n_distinct += value != previous
+        previous = value
+        distinct[n_distinct - 1] = value
+        ranking.items[i] = item_of(n_distinct - 1, owner_of(ranking.items[i]))
+    ranking.n_distinct = n_distinct
+
+
+cdef void rank_values(
+    Ranking* ranking, const value_t* values, Rounding rounding, Column* column
+) noexcept nogil:
+    """Give the items their ranks, and describe them in `column`."""
+    cdef Py_ssize_t i
+    cdef Runs runs = Runs(1, True)
+    sort_values(ranking, values)
+    if rounding != NEVER:
+        runs = find_runs(<double*>ranking.spare, ranking.n_distinct)
+    column.exact = runs.fine and rounding != ALWAYS
+    column.slack = 0 if column.exact else runs.longest - 1
+    if value_t is double:
+        if column.slack:
+            round_to_float32(ranking)
+    column.missing = ranking.n_distinct
+    column.has_missing = ranking.n_present < ranking.n
+    for i in range(ranking.n_present, ranking.n):
+        ranking.items[i] = item_of(column.missing, owner_of(ranking.items[i]))

@@ -1,0 +1,6 @@
+import numpy as np
+
+def first_draws(seeds: np.ndarray) -> np.ndarray: ...
+def bootstrap_counts(
+    seed: int, n_rows: int, n_draws: int, cdf: np.ndarray | None = None
+) -> np.ndarray: ...

@@ -1,0 +1,22 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+class Table:
+    n_rows: int
+    n_features: int
+    has_sparse: bool
+    has_categories: bool
+    source: Any
+    rounding: str
+    categorical: np.ndarray | None
+    for_random: bool
+    def __init__(
+        self, X: Any, rounding: str, categorical: np.ndarray | None = None, for_random: bool = False
+    ) -> None: ...
+    def sorted_mask(self) -> np.ndarray: ...
+    def sort(self, features: Sequence[int] | np.ndarray) -> None: ...
+    def release(self) -> None: ...
+    def ranks(self, feature: int, rows: np.ndarray | None = None) -> np.ndarray: ...
+    def values(self, feature: int) -> np.ndarray: ...

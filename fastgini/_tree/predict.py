@@ -1,0 +1,141 @@
+"""Prediction for trees and forests: feeds the kernel blocks of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from fastgini._core import nodes as walk
+from fastgini._core.predict import Kernel, scatter
+from fastgini._core.records import COUNT, Kind, Missing
+from fastgini._tree.threads import Threads
+from fastgini._tree.tree import Tree
+
+#: A block's rows and results stay in the last-level cache while every tree goes over them.
+BLOCK_CELLS = 2**19
+#: Blocks are no longer than this many walks, so that Ctrl-C is prompt.
+BLOCK_WALKS = 2**21
+#: Fewer walks than this take less time than starting a thread.
+THREAD_WALKS = 2**14
+#: Packed nodes and entries are numbered with 31 bits.
+MAX_PACKED = 2**31 - 1
+
+
+def _answers(tree: Tree, by_threshold_only: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The count records of the nodes where a row can stop, and their probabilities."""
+    if tree.clipped is not None:
+        leaves = np.flatnonzero(tree.is_leaf)
+        counts = np.empty((len(leaves), 2), COUNT)
+        counts["node"], counts["label"] = leaves[:, None], [0, 1]
+        shares = np.column_stack([tree.clipped[leaves], 1 - tree.clipped[leaves]])
+        present = slice(tree.n_classes[0])
+        return counts[:, present].flatten(), shares[:, present].flatten()
+    counts = tree.counts
+    if not by_threshold_only:
+        stops = (tree.nodes["kind"] == Kind.BRANCHES) | (tree.nodes["missing"] == Missing.STOP)
+        counts = tree.counts_in(stops | tree.is_leaf) if stops.any() else counts
+    return counts, counts["weight"] / tree.weights()[counts["node"]]
+
+
+class Predictor:
+    """Predicts with a list of trees. It does not change, so threads can share it."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        self.trees = list(trees)
+        ends = list(accumulate(self.trees[0].n_classes, initial=0))
+        self._outputs = [slice(*pair) for pair in pairwise(ends)]
+        self._n_columns = ends[-1]
+        kind = max(tree.nodes["kind"].max() for tree in self.trees)
+        missing = max(tree.nodes["missing"].max() for tree in self.trees)
+        simple = bool(kind <= Kind.EXACT and missing <= Missing.LEFT)
+        exact = bool(kind > Kind.ROUNDED) or not simple
+        self._dtype = np.dtype(np.float64 if exact else np.float32)
+        answers = [_answers(tree, simple) for tree in self.trees]
+        n_nodes = sum(map(len, self.trees))
+        n_entries = sum(len(shares) for _, shares in answers)
+        if max(n_nodes, n_entries + self._n_columns) > MAX_PACKED:
+            raise ValueError(
+                f"The model has {n_nodes:,} nodes, and prediction takes at most {MAX_PACKED:,} "
+                "nodes or class counts. Use fewer trees, or limit their size."
+            )
+        self._kernel = Kernel(len(answers), n_nodes, n_entries, self._n_columns, exact, simple)
+        for tree, (counts, shares) in zip(self.trees, answers, strict=True):
+            boundaries = tree.boundaries() if exact else None
+            weights = None if simple else tree.weights()
+            self._kernel.add(
+                tree.nodes, tree.children(), boundaries, counts, shares, weights, tree.categories
+            )
+
+    def proba(self, X: Any, n_threads: int = 1) -> np.ndarray:
+        """The mean of the trees' probabilities, with the outputs' classes side by side."""
+        proba = np.zeros((X.shape[0], self._n_columns))
+        self._each_block(X, n_threads, lambda block, rows: self._fill(block, proba[rows]))
+        return proba
+
+    def labels(self, X: Any, n_threads: int = 1) -> np.ndarray:
+        """For each row and output, the first class with the highest probability."""
+        labels = np.empty((X.shape[0], len(self._outputs)), np.intp)
+
+        def choose(block: np.ndarray, rows: slice) -> None:
+            proba = np.zeros((len(block), self._n_columns))
+            self._fill(block, proba)
+            for output, columns in enumerate(self._outputs):
+                labels[rows, output] = proba[:, columns].argmax(axis=1)
+
+        self._each_block(X, n_threads, choose)
+        return labels
+
+    def leaves(self, X: Any, n_threads: int = 1) -> np.ndarray:
+        """For each row and tree, the node where the row stops or is first shared out."""
+        leaves = np.empty((X.shape[0], len(self.trees)), np.int32)
+        run = self._kernel.run
+        self._each_block(X, n_threads, lambda block, rows: run(block, None, leaves[rows]))
+        return leaves
+
+    def _fill(self, block: np.ndarray, proba: np.ndarray) -> None:
+        self._kernel.run(block, proba, None)
+        if len(self.trees) > 1:
+            proba /= len(self.trees)
+
+    def _readable(self, block: np.ndarray) -> np.ndarray:
+        flags = block.flags
+        if block.dtype == self._dtype and flags.c_contiguous and flags.aligned:
+            return block
+        with np.errstate(over="ignore"):  # beyond float32 is beyond every threshold
+            return block.astype(self._dtype, order="C")
+
+    def _each_block(self, X: Any, n_threads: int, use: Callable[[np.ndarray, slice], None]) -> None:
+        (n_rows, n_features), n_trees = X.shape, len(self.trees)
+        dense = isinstance(X, np.ndarray)
+        if dense and n_rows == 1:
+            return use(self._readable(X), slice(1))
+        n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
+        size = min(BLOCK_CELLS // (n_features + self._n_columns), BLOCK_WALKS // n_trees)
+        size = max(1, min(size, -(-n_rows // n_threads)))
+        threads = Threads(n_threads)
+
+        def run(thread: int) -> None:
+            zeros = None if dense else np.zeros((size, n_features), self._dtype)
+            for start in range(thread * size, n_rows, n_threads * size):
+                end = min(start + size, n_rows)
+                if threads.stopped:
+                    return
+                if zeros is None:
+                    use(self._readable(X[start:end]), slice(start, end))
+                else:
+                    scatter(X, start, end, zeros, False)
+                    use(zeros[: end - start], slice(start, end))
+                    scatter(X, start, end, zeros, True)
+
+        with threads:
+            threads.map(run, range(n_threads))
+
+
+def decision_paths(tree: Tree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(start, node): row i passes through `node[start[i]:start[i + 1]]` to reach its leaf."""
+    start = np.zeros(len(leaves) + 1, np.int64)
+    np.cumsum(tree.depths()[leaves] + 1, out=start[1:])
+    return start, walk.paths(tree.nodes, leaves, start)

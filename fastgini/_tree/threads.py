@@ -1,0 +1,48 @@
+"""Python threads over `nogil` calls, in a pool that does not outlive its `with` block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Threads:
+    """Runs tasks on `n` threads; with one, in the caller's own."""
+
+    def __init__(self, n: int) -> None:
+        self.n = n
+        #: Set after an error or Ctrl-C. A long task watches it and gives up.
+        self.stopped = False
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Threads:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Each item's result, in order. An error ends all the tasks before it is raised."""
+        items = list(items)
+        if self.n == 1 or len(items) == 1:
+            return [task(item) for item in items]
+        from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.n, "fastgini")
+        try:
+            futures = [self._pool.submit(task, item) for item in items]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
+        except BaseException:
+            self.stopped = True
+            self._pool.shutdown(cancel_futures=True)
+            raise
