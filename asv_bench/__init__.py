@@ -1,0 +1,1 @@
+"""Benchmarks: the asv suite, and commands that time fastgini beside other libraries."""

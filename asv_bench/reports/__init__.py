@@ -1,0 +1,1 @@
+"""One script for each topic, which prints its figures side by side."""

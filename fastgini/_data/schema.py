@@ -1,0 +1,133 @@
+"""What a model knows of its table, and how a later table becomes the same numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastgini._data.feature import NUMBER, Feature, require
+from fastgini._data.limits import LIMITS
+from fastgini._data.messages import column_title, name_mismatch, warn
+from fastgini._data.sources import CORE_DTYPES, Matrix, Source, open_table, stacked
+from fastgini._data.values import typed
+
+
+@dataclass(frozen=True)
+class Schema:
+    n_features: int
+    names: tuple[str, ...] | None = None
+    #: By position, the columns that are not plain numbers.
+    features: Mapping[int, Feature] = field(default_factory=dict)
+    #: Columns that had no value at fit, and so no kind. No tree reads them.
+    blank: frozenset[int] = frozenset()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.n_features, self.names, self.features, self.blank)  # without caches
+
+    def feature(self, i: int) -> Feature:
+        return self.features.get(i, NUMBER)
+
+    def name(self, i: int) -> str:
+        return f"x{i}" if self.names is None else self.names[i]
+
+    @cached_property
+    def categorical(self) -> np.ndarray | None:
+        """A mask of the "category" columns, if there are any."""
+        columns = [i for i, feature in self.features.items() if feature.kind == "category"]
+        if not columns:
+            return None
+        mask = np.zeros(self.n_features, bool)
+        mask[columns] = True
+        return mask
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Is a table of numbers its own encoding?"""
+        return all(feature.kind == "boolean" for feature in self.features.values())
+
+    def encode(self, X: Any, owner: str) -> Matrix:
+        """X as the numbers that the model was fitted on. `owner` names the model in messages."""
+        if (
+            type(X) is np.ndarray
+            and self.names is None
+            and self.is_numeric
+            and X.shape[1:] == (self.n_features,)
+            and X.dtype in CORE_DTYPES
+            and 0 < len(X) <= LIMITS["rows"]
+            and X.flags.aligned
+        ):
+            return X
+        source = open_table(X, owner, at_fit=False)
+        self.check_columns(source, owner)
+        if source.names is not None and self.names is None:
+            warn(f"X has feature names, but {owner} was fitted without feature names")
+        elif source.names is None and self.names is not None:
+            warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+        if source.matrix is not None and self.is_numeric:
+            return source.matrix
+        if source.columns is None:
+            raise ValueError(
+                f"{owner} was fitted on categories or dates, which a sparse matrix cannot hold. "
+                "Pass a frame or a dense array."
+            )
+        columns = []
+        for i, column in enumerate(source.columns()):
+            if i in self.blank:
+                columns.append(np.full(source.shape[0], np.nan, np.float32))
+            else:
+                title = column_title(self.names, i)
+                columns.append(self.feature(i).encode(typed(column, title), title))
+        return stacked(columns, narrow=False)
+
+    def check_columns(self, source: Source, owner: str) -> None:
+        if source.names is not None and self.names is not None and source.names != self.names:
+            raise ValueError(name_mismatch(self.names, source.names))
+        if source.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {source.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features} features as input."
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "n_features": self.n_features,
+            "names": None if self.names is None else list(self.names),
+            "features": [[i, feature.to_json()] for i, feature in sorted(self.features.items())],
+            "blank": sorted(self.blank),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Schema:
+        """Raises ValueError for anything that `to_json` could not have returned."""
+        keys = ("n_features", "names", "features", "blank")
+        require(isinstance(stored, dict) and set(stored) == set(keys), "its list of fields")
+        n, names, features, blank = (stored[key] for key in keys)
+        require(type(n) is int and 0 < n <= LIMITS["features"], "the number of features")
+
+        def are_positions(values: Any) -> bool:
+            return (
+                isinstance(values, list)
+                and all(type(i) is int and 0 <= i < n for i in values)
+                and len(set(values)) == len(values)
+            )
+
+        if names is not None:
+            require(isinstance(names, list) and set(map(type, names)) == {str}, "the names")
+            require(len(set(names)) == len(names) == n, "the names")
+        require(
+            isinstance(features, list)
+            and all(isinstance(pair, list) and len(pair) == 2 for pair in features)
+            and are_positions([i for i, _ in features]),
+            "the list of features",
+        )
+        require(are_positions(blank), "the list of empty columns")
+        return cls(
+            n,
+            None if names is None else tuple(names),
+            {i: Feature.from_json(feature) for i, feature in features},
+            frozenset(blank),
+        )
