@@ -181,7 +181,10 @@ cdef class Grower:
         memset(visit, 0, sizeof(Visit))
         visit.purpose, visit.stage, visit.span = purpose, ENTER, span
         visit.node, visit.guide, visit.next_guide = self.n_nodes, guide, guide + 1
-        self.nodes[visit.node] = Node(NO_TEST, branch, length(span), False, 1, self.n_counts, 0, 0, 0)
+        cdef Node* node = self.nodes + visit.node
+        memset(node, 0, sizeof(Node))
+        node.test, node.branch, node.rows = no_test(), branch, length(span)
+        node.first_count = self.n_counts
         self.n_nodes += 1
         self.depth += 1
         return 0
@@ -276,12 +279,12 @@ cdef class Grower:
         """Close a node as a leaf, dropping all that is below it. Its rows are in the tally."""
         cdef Node* node = self.nodes + visit.node
         cdef Py_ssize_t i
-        self.n_nodes, self.n_counts = visit.node + 1, node.first_count
-        reserve(&self.counts, &self.count_room, self.n_counts + self.tally.size, sizeof(CountRecord))
-        for i in range(self.tally.size):
-            self.counts[self.n_counts] = CountRecord(0, self.tally.labels[i], self.tally.weights[i])
-            self.n_counts += 1
-        node.test, node.n_counts = NO_TEST, self.n_counts - node.first_count
+        node.test, node.n_counts = no_test(), self.tally.size
+        self.n_nodes, self.n_counts = visit.node + 1, node.first_count + node.n_counts
+        reserve(&self.counts, &self.count_room, self.n_counts, sizeof(CountRecord))
+        cdef CountRecord* counts = self.counts + node.first_count
+        for i in range(node.n_counts):
+            counts[i] = CountRecord(0, self.tally.labels[i], self.tally.weights[i])
         node.expected = self.expected_in_tally()
         return self.pop()
 

@@ -12,6 +12,23 @@ cdef struct Cell:
     int32_t place  # of the class, in the node's tally
 
 
+cdef inline void add_to_bins(
+    double* bins, const int32_t* keys, const Entry* entries, Py_ssize_t n
+) noexcept nogil:
+    # Four keys are read before any bin is written, so that no read waits to learn where a
+    # write went.
+    cdef Py_ssize_t i, whole = n - n % 4
+    cdef int32_t a, b, c, d
+    for i in range(0, whole, 4):
+        a, b, c, d = keys[i], keys[i + 1], keys[i + 2], keys[i + 3]
+        bins[a] += entries[i].weight
+        bins[b] += entries[i + 1].weight
+        bins[c] += entries[i + 2].weight
+        bins[d] += entries[i + 3].weight
+    for i in range(whole, n):
+        bins[keys[i]] += entries[i].weight
+
+
 @cython.final
 cdef class Cells:
     cdef Cell* cells
@@ -20,14 +37,16 @@ cdef class Cells:
     cdef Py_ssize_t n_known_rows
 
     cdef Py_ssize_t n_rows, n_places
-    cdef Entry* entries           # the node's, with each class's place for its label
+    cdef const Entry* entries     # the node's
+    cdef int32_t* places          # of their classes
     cdef int32_t* ranks
     cdef uint64_t* items
     cdef double* bins             # all 0 between uses
 
     def __cinit__(self, Rows rows):
         cdef Py_ssize_t n_bins = min(<Py_ssize_t>MAX_BINS, BINS_PER_ROW * rows.n_rows)
-        self.entries, self.items = rows.spare, rows.items  # no fork is opened during a search
+        self.items = rows.items  # no fork is opened during a search
+        resize(&self.places, rows.n_rows, sizeof(int32_t))
         resize(&self.cells, rows.n_rows + 1, sizeof(Cell))
         resize(&self.ranks, rows.n_rows, sizeof(int32_t))
         resize(&self.bins, n_bins, sizeof(double))
@@ -35,24 +54,26 @@ cdef class Cells:
 
     def __dealloc__(self):
         free(self.cells)
+        free(self.places)
         free(self.ranks)
         free(self.bins)
 
     cdef void take(self, const Entry* entries, Span node, Tally tally) noexcept nogil:
         cdef Py_ssize_t i
-        self.n_rows, self.n_places = length(node), tally.size
+        self.entries, self.n_rows, self.n_places = entries + node.start, length(node), tally.size
         for i in range(self.n_rows):
-            self.entries[i] = entries[node.start + i]
-            self.entries[i].label = tally.place[self.entries[i].label]
+            self.places[i] = tally.place[self.entries[i].label]
 
     cdef bint read(self, Column column) noexcept nogil:
         """Make the cells of a column, unless it is constant in the node."""
-        cdef int32_t rank, low = column.missing, high = -1
-        cdef Py_ssize_t i, n = self.n_rows, n_missing = 0
+        cdef int32_t rank, low = column.missing, high = -1, n_missing = 0
+        cdef Py_ssize_t i, n = self.n_rows
         cdef int32_t* ranks = self.ranks
         cdef const Entry* entries = self.entries
         for i in range(n):
-            rank = ranks[i] = rank_at(&column, entries[i].row)
+            ranks[i] = rank_at(&column, entries[i].row)
+        for i in range(n):  # apart from the loop above, so that it is vectorised
+            rank = ranks[i]
             low = min(low, rank)
             high = max(high, -1 if rank == column.missing else rank)
             n_missing += rank == column.missing
@@ -71,14 +92,15 @@ cdef class Cells:
 
     cdef void count(self, int32_t low, int32_t last) noexcept nogil:
         """Add the rows up in a histogram, whose last rank also takes the missing values."""
-        cdef Py_ssize_t i, size = 0, n_places = self.n_places
-        cdef const Entry* entries = self.entries
-        cdef const int32_t* ranks = self.ranks
+        cdef int32_t rank, n_places = self.n_places
+        cdef Py_ssize_t i, size = 0
+        cdef const int32_t* places = self.places
+        cdef int32_t* keys = self.ranks
         cdef double* bins = self.bins
         cdef Cell* cells = self.cells
-        cdef int32_t rank
         for i in range(self.n_rows):
-            bins[(min(ranks[i], last) - low) * n_places + entries[i].label] += entries[i].weight
+            keys[i] = (min(keys[i], last) - low) * n_places + places[i]
+        add_to_bins(bins, keys, self.entries, self.n_rows)
         for rank in range(low, last + 1):
             for i in range(n_places):
                 cells[size] = Cell(bins[i], rank, i)
@@ -89,11 +111,11 @@ cdef class Cells:
 
     cdef void sort(self) noexcept nogil:
         cdef Py_ssize_t i, n = self.n_rows
-        cdef const Entry* entry
+        cdef Py_ssize_t owner
         for i in range(n):
             self.items[i] = item_of(self.ranks[i], i)
         cdef const uint64_t* items = sort_items(self.items, self.items + n, n)
         for i in range(n):
-            entry = self.entries + owner_of(items[i])
-            self.cells[i] = Cell(entry.weight, key_of(items[i]), entry.label)
+            owner = owner_of(items[i])
+            self.cells[i] = Cell(self.entries[owner].weight, key_of(items[i]), self.places[owner])
         self.size = n

@@ -24,8 +24,6 @@ cdef struct Test:
     uint8_t kind
     uint8_t missing
 
-cdef Test NO_TEST = Test(0, -1, 0, LEAF, GO_RIGHT)
-
 cdef struct Span:
     Py_ssize_t start, end
 
@@ -34,9 +32,14 @@ cdef struct Fork:
     Span node, child
     Py_ssize_t middle    # where the rows above a threshold start
     Py_ssize_t n_parked
+    Py_ssize_t gap       # where the child's copy of the parked rows starts
     double known         # the weight of the rows that are not parked
     double child_weight
     int32_t branch       # the child's category, as a rank; 0 or 1 under a threshold
+
+
+cdef inline Test no_test() noexcept nogil:
+    return Test(0, -1, 0, LEAF, GO_RIGHT)
 
 
 cdef inline Py_ssize_t length(Span span) noexcept nogil:
@@ -160,11 +163,11 @@ cdef class Rows:
         cdef const Column* column = self.columns + fork.test.feature
         cdef Py_ssize_t first = fork.child.end
         if fork.n_parked and fork.branch >= 0:
-            self.drop_missing(column, fork.child)
+            self.drop_missing(column, Span(fork.gap, first))
         if first == fork.node.end:
             self.unpark(fork, first - fork.n_parked)
             return False
-        fork.child.start = first - fork.n_parked
+        fork.gap, fork.child.start = first - fork.n_parked, first
         if fork.test.kind == EXACT:
             fork.branch = first >= fork.middle
             fork.child.end = fork.node.end if fork.branch else fork.middle
@@ -184,13 +187,17 @@ cdef class Rows:
         return weight
 
     cdef void share_out(self, Fork* fork, double share) noexcept nogil:
-        """Give the child its share of the parked rows."""
-        cdef Entry* gap = self.entries + fork.child.start
+        """Give the child its share of the parked rows, unless that is next to nothing."""
+        cdef Entry* gap = self.entries + fork.gap
+        cdef double weight = 0
         cdef Py_ssize_t i
         for i in range(fork.n_parked):
             gap[i] = self.parked[self.n_parked - fork.n_parked + i]
             gap[i].weight = max(gap[i].weight * share, MIN_WEIGHT)
-            fork.child_weight += gap[i].weight
+            weight += gap[i].weight
+        if share > SMALL:
+            fork.child.start = fork.gap
+            fork.child_weight += weight
 
     cdef Py_ssize_t park(self, const Column* column, Span span) except -1 nogil:
         """Take out the rows whose value is missing, leaving a gap in front. Returns how many."""

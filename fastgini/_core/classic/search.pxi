@@ -5,7 +5,7 @@
 #     entropy   W log W - sum(w log w)           gini   W - sum(w * w) / W
 #
 # Moving a cell across a threshold changes one term of the sum on each side, so a scan costs the
-# same for any number of classes. A split's gain is the loss that it removes, over the node's weight.
+# same for any number of classes. A split's gain is the loss that it removes, over the node's W.
 
 # ID3's scores that are closer than this are equal but for rounding, and the first one wins.
 cdef double TIE = 1e-10
@@ -55,7 +55,9 @@ cdef inline double loss(Measure measure, double weight, double terms) noexcept n
     return term(measure, weight) - terms
 
 
-cdef inline void move_left(Measure measure, Sides* sides, Share* share, double weight) noexcept nogil:
+cdef inline void move_left(
+    Measure measure, Sides* sides, Share* share, double weight
+) noexcept nogil:
     cdef Share old = share[0]
     share.left, share.right = old.left + weight, old.right - weight
     share.left_term, share.right_term = term(measure, share.left), term(measure, share.right)
@@ -142,7 +144,8 @@ cdef class Search:
 
     cdef double spread(self, double known, double size_terms) noexcept nogil:
         """The entropy of the branches' sizes, with the missing values as one more."""
-        cdef double bits = weighted_log(self.weight) - size_terms - weighted_log(self.weight - known)
+        cdef double bits = term(self.measure, self.weight) - size_terms
+        bits -= term(self.measure, self.weight - known)
         return bits / self.weight if bits >= SMALL else 0
 
     cdef void try_branches(self, Candidate* candidate) noexcept nogil:
@@ -258,7 +261,7 @@ cdef class Search:
                 score = ratio(candidate) if self.by_ratio else candidate.gain
                 if score - best_score > (SMALL if self.c45 else TIE):
                     chosen, best_score = feature, score
-        test[0] = NO_TEST
+        test[0] = no_test()
         if chosen < 0:
             return 0
         candidate = self.candidates + chosen
