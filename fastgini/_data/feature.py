@@ -44,7 +44,7 @@ class Feature:
         return Feature, (self.kind, self.levels, self.utc)  # without the cache
 
     @cached_property
-    def _codes(self) -> dict[Level, int]:
+    def codes(self) -> dict[Level, int]:
         return {level: code for code, level in enumerate(self.levels or ())}
 
     def describe(self, number: float) -> Any:
@@ -98,7 +98,7 @@ class Feature:
 
     def _encode_levels(self, column: Column, title: str) -> np.ndarray:
         assert column.levels is not None
-        codes = [self._codes.get(level, -1) for level in column.levels]
+        codes = [self.codes.get(level, -1) for level in column.levels]
         if -1 in codes:
             self._check_unseen(without_unused(column), title)
         table = [code if code >= 0 else np.nan for code in codes]
@@ -107,8 +107,8 @@ class Feature:
     def _check_unseen(self, column: Column, title: str) -> None:
         """Unseen categories are missing values, unless they look like a mistake."""
         assert column.levels is not None and self.levels is not None
-        is_unseen = [level not in self._codes for level in column.levels]
-        unseen = [level for level in column.levels if level not in self._codes]
+        is_unseen = [level not in self.codes for level in column.levels]
+        unseen = [level for level in column.levels if level not in self.codes]
         for is_text in {isinstance(level, str) for level in unseen}:
             if self.levels and not any(isinstance(v, str) == is_text for v in self.levels):
                 then, now = ("numbers", "strings") if is_text else ("strings", "numbers")

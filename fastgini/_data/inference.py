@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,10 @@ def read_features(X: Any, categorical_features: Any, owner: str) -> tuple[Schema
     return read_source(open_table(X, owner, at_fit=True), categorical_features)
 
 
-def read_source(source: Source, categorical_features: Any) -> tuple[Schema, Matrix]:
+def read_source(
+    source: Source, categorical_features: Any, only: Container[int] | None = None
+) -> tuple[Schema, Matrix]:
+    """As `read_features`. Columns that are not in `only` may hold anything, and must go unused."""
     n_features, names = source.shape[1], source.names
     from_dtype = isinstance(categorical_features, str) and categorical_features == "from_dtype"
     listed: set[int] = set()
@@ -55,7 +58,11 @@ def read_source(source: Source, categorical_features: Any) -> tuple[Schema, Matr
         )
 
     titles = [column_title(names, i) for i in range(n_features)]
-    columns = list(map(typed, source.columns(), titles))
+    unread = Column(np.broadcast_to(np.float32("nan"), source.shape[0]))
+    columns = [
+        typed(column, titles[i]) if only is None or i in only else unread
+        for i, column in enumerate(source.columns())
+    ]
     blank = frozenset(i for i, column in enumerate(columns) if column.is_blank())
     # An array or a list of nothing but strings has no other way to hold its numbers.
     all_text = not source.typed_columns and all(

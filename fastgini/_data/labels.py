@@ -37,6 +37,8 @@ def read_labels(y: Any, n_rows: int | None, owner: str) -> Labels:
     length = len(columns[0].values)
     if n_rows is not None:
         check_length(length, n_rows)
+    if not length:
+        raise ValueError(f"y is empty, but {owner} needs at least one label.")
     check_limit("rows", length, "y")
     codes, classes = zip(*map(_encoded, columns), strict=True)
     if isinstance(y, list | tuple):  # as NumPy would have read it
@@ -47,6 +49,17 @@ def read_labels(y: Any, n_rows: int | None, owner: str) -> Labels:
         return Labels(np.stack(codes, axis=1), list(classes), n_classes)
     declared = tuple(columns[0].levels or ()) if columns[0].declared else None
     return Labels(codes[0].reshape(-1, 1), list(classes), n_classes, declared)
+
+
+def read_one_output(y: Any, n_rows: int | None, owner: str) -> tuple[np.ndarray, np.ndarray]:
+    """(1-D codes, classes)."""
+    labels = read_labels(y, n_rows, owner)
+    if len(labels.classes) > 1:
+        raise ValueError(
+            f"y should be a 1d array: {owner} takes one label for each row, "
+            f"but y has {len(labels.classes)} columns."
+        )
+    return labels.codes[:, 0], labels.classes[0]
 
 
 def check_length(n_labels: int, n_rows: int) -> None:

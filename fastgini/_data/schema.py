@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from fastgini._data.column import Column
 from fastgini._data.feature import NUMBER, Feature, require
 from fastgini._data.limits import LIMITS
 from fastgini._data.messages import column_title, name_mismatch, warn
@@ -62,33 +64,38 @@ class Schema:
         ):
             return X
         source = open_table(X, owner, at_fit=False)
-        self.check_columns(source, owner)
+        self.check_columns(source.names, source.shape[1], owner)
         if source.names is not None and self.names is None:
             warn(f"X has feature names, but {owner} was fitted without feature names")
         elif source.names is None and self.names is not None:
             warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
         if source.matrix is not None and self.is_numeric:
             return source.matrix
-        if source.columns is None:
-            raise ValueError(
-                f"{owner} was fitted on categories or dates, which a sparse matrix cannot hold. "
-                "Pass a frame or a dense array."
-            )
-        columns = []
-        for i, column in enumerate(source.columns()):
-            if i in self.blank:
-                columns.append(np.full(source.shape[0], np.nan, np.float32))
-            else:
-                title = column_title(self.names, i)
-                columns.append(self.feature(i).encode(typed(column, title), title))
-        return stacked(columns, narrow=False)
+        columns = enumerate(_columns_of(source, owner))
+        return stacked([self._encoded(i, column) for i, column in columns], narrow=False)
 
-    def check_columns(self, source: Source, owner: str) -> None:
-        if source.names is not None and self.names is not None and source.names != self.names:
-            raise ValueError(name_mismatch(self.names, source.names))
-        if source.shape[1] != self.n_features:
+    def encode_column(self, X: Any, i: int, owner: str) -> np.ndarray:
+        """One column of what `encode` gives. A 1-D X is a table of one column."""
+        source = open_table(X, owner, at_fit=False, one_column=True)
+        self.check_columns(source.names, source.shape[1], owner)
+        if source.matrix is None or self.feature(i).kind not in ("number", "boolean"):
+            return self._encoded(i, next(islice(_columns_of(source, owner), i, None)))
+        if isinstance(source.matrix, np.ndarray):
+            return source.matrix[:, i]
+        return source.matrix[:, [i]].toarray().ravel()
+
+    def _encoded(self, i: int, column: Column) -> np.ndarray:
+        if i in self.blank:
+            return np.full(len(column.values), np.nan, np.float32)
+        title = column_title(self.names, i)
+        return self.feature(i).encode(typed(column, title), title)
+
+    def check_columns(self, names: tuple[str, ...] | None, n_features: int, owner: str) -> None:
+        if names is not None and self.names is not None and names != self.names:
+            raise ValueError(name_mismatch(self.names, names))
+        if n_features != self.n_features:
             raise ValueError(
-                f"X has {source.shape[1]} features, but {owner} is expecting "
+                f"X has {n_features} features, but {owner} is expecting "
                 f"{self.n_features} features as input."
             )
 
@@ -131,3 +138,12 @@ class Schema:
             {i: Feature.from_json(feature) for i, feature in features},
             frozenset(blank),
         )
+
+
+def _columns_of(source: Source, owner: str) -> Iterable[Column]:
+    if source.columns is None:
+        raise ValueError(
+            f"{owner} was fitted on categories or dates, which a sparse matrix cannot hold. "
+            "Pass a frame or a dense array."
+        )
+    return source.columns()
