@@ -83,6 +83,23 @@ cdef inline double value_of(const Column* column, int32_t rank) noexcept nogil:
     return value
 
 
+cdef inline int32_t rank_at_most(
+    const Column* column, double value, int32_t low, int32_t high
+) noexcept nogil:
+    """The highest rank from low to high whose value is at most this one, as low's is."""
+    cdef float rounded = <float>value + <float>0
+    cdef int32_t half, n = high - low + 1 if not column.raw else 0
+    if column.raw:
+        memcpy(&low, &rounded, 4)
+        low = raw_rank(low) - (rounded > value)
+        return low
+    while n > 1:
+        half = n // 2
+        low += half & -<int32_t>(value_of(column, low + half) <= value)
+        n -= half
+    return low
+
+
 cdef inline bint too_close(float low, float high) noexcept nogil:
     """scikit-learn allows no split between these values."""
     return high <= <float>(low + <float>1e-7)

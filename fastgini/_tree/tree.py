@@ -120,11 +120,14 @@ class Tree:
 
     def cut_back(self, is_leaf: np.ndarray, kept: np.ndarray) -> Tree:
         """The tree of the `kept` nodes, in preorder, with those in `is_leaf` as its leaves."""
+        order = self.preorder()
+        return self.with_leaves(is_leaf, self.counts_in(is_leaf)).renumbered(order[kept[order]])
+
+    def with_leaves(self, is_leaf: np.ndarray, counts: np.ndarray) -> Tree:
+        """The same nodes, with no test in those of the mask, and these counts."""
         nodes = self.nodes.copy()
         blank = {"kind": Kind.LEAF, "feature": -1, "threshold": 0, "missing": Missing.RIGHT}
         for name, value in blank.items():
             nodes[name][is_leaf] = value
         categories = self.categories[~is_leaf[self.categories["node"]]]
-        tree = replace(self, nodes=nodes, counts=self.counts_in(is_leaf), categories=categories)
-        order = self.preorder()
-        return tree.renumbered(order[kept[order]])
+        return replace(self, nodes=nodes, counts=counts, categories=categories)

@@ -1,0 +1,1 @@
+"""The search, compiled once for each instruction set and kind of weights."""

@@ -1,0 +1,4 @@
+cdef extern from *:
+    "#define FG_WHOLE 1"
+
+include "../search/search.pxi"

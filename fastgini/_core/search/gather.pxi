@@ -1,0 +1,134 @@
+# Reading the open node's rows: their classes, and their ranks in one feature.
+
+cdef enum:
+    # Looking a row up in a sparse column costs about as much as passing this many stored values.
+    LOOKUP_COST = 12
+
+cdef struct Extent:
+    count_t low, high  # of the ranks that are present; low > high if none is
+    bint has_missing
+
+
+cdef void fill_classes(Search* search) noexcept nogil:
+    cdef const Problem* problem = search.problem
+    cdef Py_ssize_t c, i = 0, output, n_outputs = problem.n_outputs
+    search.has_classes = True
+    if n_outputs == 1:
+        for c in range(search.node.n_classes):
+            while i < search.runs[c].end:
+                store(search.classes + i, splat(c))
+                i += LANES
+            i = search.runs[c].end
+        return
+    for c in range(search.node.n_classes):
+        search.class_of_label[search.runs[c].label] = c
+    for i in range(search.node.n_rows):
+        for output in range(n_outputs):
+            search.classes[i * n_outputs + output] = search.class_of_label[
+                problem.first_label[output] + problem.labels[search.rows[i] * n_outputs + output]
+            ]
+
+
+cdef inline const count_t* classes_of_rows(Search* search) noexcept nogil:
+    if not search.has_classes:
+        fill_classes(search)
+    return search.classes
+
+
+cdef Py_ssize_t stored_items(const Search* search, const Column* column) noexcept nogil:
+    """List a sparse column's stored values in the node as sorted items: rank, place in the node."""
+    cdef const int32_t* place = search.problem.place
+    cdef uint64_t* items = search.items
+    cdef Py_ssize_t i, n = 0, n_rows = search.node.n_rows
+    cdef uint32_t key, index, start = search.node.start
+    if place and column.n_stored < n_rows * LOOKUP_COST:
+        for i in range(column.n_stored):
+            index = place[owner_of(column.stored_by_rank[i])] - start
+            items[n] = item_of(key_of(column.stored_by_rank[i]), index)
+            n += index < n_rows
+        return n
+    for i in range(n_rows):
+        key = rank_of_row(column, search.rows[i])
+        items[n] = item_of(key, i)
+        n += <int32_t>key != column.zero
+    if sort_items(items, items + n, n) != items:
+        memcpy(items, items + n, n * sizeof(uint64_t))
+    return n
+
+
+cdef Extent stored_extent(const Search* search, const Column* column, Py_ssize_t n) noexcept nogil:
+    """The extent of a sparse column, from the n items that `stored_items` listed."""
+    cdef Extent extent = Extent(INT32_MAX, INT32_MIN, False)
+    if n < search.node.n_rows:
+        extent.low = extent.high = column.zero
+    while n and <int32_t>key_of(search.items[n - 1]) == column.missing:
+        extent.has_missing = True
+        n -= 1
+    if n:
+        extent.low = min(extent.low, <count_t>key_of(search.items[0]))
+        extent.high = max(extent.high, <count_t>key_of(search.items[n - 1]))
+    return extent
+
+
+cdef void count_unstored(Search* search, Py_ssize_t n) noexcept nogil:
+    """Set `search.unstored` to the class weights of the rows that are not among the n items."""
+    cdef const count_t* classes = classes_of_rows(search)
+    cdef Py_ssize_t i, index, output, n_outputs = search.problem.n_outputs
+    for i in range(search.node.n_classes):
+        search.unstored[i] = search.runs[i].weight
+    for i in range(n):
+        index = owner_of(search.items[i])
+        for output in range(n_outputs):
+            search.unstored[classes[index * n_outputs + output]] -= search.weights[index]
+
+
+cdef void gather_sparse(const Search* search, const Column* column, count_t* keys) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(search.node.n_rows):
+        keys[i] = column.zero
+    for i in range(stored_items(search, column)):
+        keys[owner_of(search.items[i])] = key_of(search.items[i])
+
+
+cdef inline void gather(const Search* search, const Column* shared, count_t* keys) noexcept nogil:
+    """Each row's rank, then a vector of copies of the first."""
+    cdef Column column = shared[0]  # a copy, which the stores are known not to change
+    cdef const int32_t* rows = search.rows
+    cdef Py_ssize_t i, n = search.node.n_rows
+    if column.stored_rows:
+        gather_sparse(search, shared, keys)
+    else:
+        for i in range(n):
+            keys[i] = rank_at(&column, rows[i])
+    store(keys + n, splat(keys[0]))
+
+
+cdef inline Extent extent_of(const count_t* keys, Py_ssize_t n, count_t missing) noexcept nogil:
+    """The extent of n keys that are padded to whole vectors with one of their own."""
+    cdef words low = splat(INT32_MAX), high = splat(INT32_MIN), any_missing = splat(0)
+    cdef words key, is_present
+    cdef Py_ssize_t i
+    for i in range(0, n, LANES):
+        key = load(keys + i)
+        is_present = below(key, splat(missing))
+        any_missing |= ~is_present
+        low = least(low, key)
+        high = greatest(high, choose(is_present, key, high))
+    return Extent(lane_least(low), lane_greatest(high), mask_bits(any_missing) != 0)
+
+
+cdef inline bint is_constant_extent(const Column* column, Extent extent) noexcept nogil:
+    if extent.low > extent.high:
+        return True
+    return not extent.has_missing and not splittable(column, extent.low, extent.high)
+
+
+cdef uint64_t* sorted_items(Search* search, const Column* column) noexcept nogil:
+    """The node's rows in a dense column as sorted items: rank, place in the node."""
+    cdef Py_ssize_t i, n = search.node.n_rows
+    cdef uint64_t* items = search.items
+    for i in range(n):
+        items[i] = item_of(rank_at(column, search.rows[i]), i)
+    if sort_items(items, items + n, n) != items:
+        memcpy(items, items + n, n * sizeof(uint64_t))
+    return items

@@ -1,0 +1,351 @@
+# The grower works through one tree's open nodes and hands Python their records, a batch at a time.
+
+cdef enum:
+    # A batch ends after searching about this many cells, some tens of milliseconds.
+    BATCH_CELLS = 1 << 24
+
+cdef enum Job:
+    SEARCH
+    HAND_OVER
+
+
+@cython.final
+cdef class Grower:
+    """Grower(table, labels, first_label, weights, rows, features, rules, monotonic, seed, tuning,
+    n_threads, spread)
+
+    `labels` and `weights` belong to `rows`, or to all rows if that is None. With `features`, those
+    are searched in order and none is drawn. In large nodes the grower calls
+    `spread(task, range(n_threads))` and expects every task to have run when it returns.
+    """
+
+    cdef Problem problem
+    cdef Search* searches    # one for each thread; the first holds the result
+    cdef Py_ssize_t n_threads
+    cdef Draws draws
+    cdef Tallies tallies
+    cdef Handover handover
+    cdef Job job
+    cdef int32_t* left_ends
+    cdef Vector runs, stack, frontier
+    cdef Vector nodes, counts, categories, clipped  # the batch
+    cdef Py_ssize_t n_nodes, splits_left, cells
+    cdef readonly Py_ssize_t finished_rows
+    cdef Table table
+    cdef Memory memory
+    cdef object inputs, spread
+
+    def __init__(
+        self, Table table, labels, first_label, weights, rows, features, rules, monotonic,
+        uint32_t seed, tuning, Py_ssize_t n_threads, spread,
+    ):
+        cdef Problem* problem = &self.problem
+        cdef Py_ssize_t i
+        ready = table.sorted_mask()
+        self.table, self.memory, self.spread, self.n_threads = table, Memory(), spread, n_threads
+        self.inputs = labels, first_label, monotonic, ready
+        problem.columns, problem.n_features = table.columns, table.n_features
+        problem.rules = Rules(
+            rules[0], rules[1], rules[2], rules[3], rules[4], rules[5], rules[6], rules[7], rules[8]
+        )
+        problem.tuning = Tuning(
+            tuning.pair_rows, tuning.bucket_rows, tuning.bound_classes, tuning.kept_tally_rows,
+            tuning.shared_cells, tuning.exact_counts_per_row, tuning.tally_counts_per_row,
+        )
+        problem.labels, problem.n_outputs = <int32_t*>address(labels), len(first_label) - 1
+        problem.first_label = <int32_t*>address(first_label)
+        problem.n_labels = problem.first_label[problem.n_outputs]
+        problem.monotonic = <int8_t*>address(monotonic)
+        self.draws = Draws(NULL, <uint8_t*>address(ready), seed, 0)
+        self.plant_root(len(labels), <int32_t*>address(rows), <count_t*>address(weights))
+        self.list_features(features)
+        self.searches = <Search*>self.memory.new(n_threads, sizeof(Search))
+        for i in range(n_threads):
+            equip_search(self.searches + i, problem, self.memory, table.has_categories)
+        if problem.rules.max_depth > 1 and problem.n_outputs == 1 and not problem.rules.random:
+            plan_slots(&self.tallies, problem, self.draws.ready, self.memory)
+        self.splits_left = problem.rules.max_leaf_nodes - 1
+
+    def __dealloc__(self):
+        cdef Vector* vectors[7]
+        cdef int i
+        vectors[:] = [
+            &self.runs, &self.stack, &self.frontier,
+            &self.nodes, &self.counts, &self.categories, &self.clipped,
+        ]
+        for i in range(7):
+            free(vectors[i].items)
+        for i in range(MAX_SLOTS):
+            free(self.tallies.slots[i])
+
+    cdef int plant_root(self, Py_ssize_t n, const int32_t* rows, const count_t* weights) except -1:
+        cdef Problem* problem = &self.problem
+        cdef Node* root = <Node*>extend(&self.stack, 1, sizeof(Node))
+        cdef Run* runs = <Run*>extend(&self.runs, problem.n_labels, sizeof(Run))
+        cdef Py_ssize_t i
+        problem.rows = <int32_t*>self.memory.new(n + 1, sizeof(int32_t))
+        problem.weights = <count_t*>self.memory.new(n + 1, sizeof(count_t))
+        self.left_ends = <int32_t*>self.memory.zeros(problem.n_labels, sizeof(int32_t))
+        with nogil:
+            root[0] = group_rows(problem, rows, weights, n, runs)
+        if root.n_rows == 0:
+            raise ValueError("No row has a weight above zero, so there is nothing to fit.")
+        self.runs.size, problem.n_rows = root.n_classes, root.n_rows
+        problem.total_weight, problem.weighted = root.weight, root.weight != root.n_rows
+        problem.counts_rows = problem.weighted and problem.rules.min_samples_leaf > 1
+        problem.least_weight = <count_t>min(<double>root.weight, max(
+            ceil(problem.rules.min_weight_leaf), <double>problem.rules.min_samples_leaf
+        ))
+        if self.table.has_sparse and rows == NULL:
+            problem.place = <int32_t*>self.memory.new(n, sizeof(int32_t))
+            memset(problem.place, 0xFF, n * sizeof(int32_t))
+            for i in range(root.n_rows):
+                problem.place[problem.rows[i]] = i
+        return 0
+
+    cdef int list_features(self, features) except -1:
+        cdef Problem* problem = &self.problem
+        cdef Py_ssize_t i, n = problem.n_features if features is None else len(features)
+        problem.drawn = <int32_t*>self.memory.new(n, sizeof(int32_t))
+        problem.careful = <uint8_t*>self.memory.zeros(n, 1)
+        self.handover.tallies = &self.tallies
+        self.handover.features = <int32_t*>self.memory.new(n, sizeof(int32_t))
+        if features is not None:
+            problem.n_drawn = n
+            memcpy(problem.drawn, address(features), n * sizeof(int32_t))
+            return 0
+        self.draws.permutation = <int32_t*>self.memory.new(n, sizeof(int32_t))
+        for i in range(n):
+            self.draws.permutation[i] = i
+        return 0
+
+    # ---- Work that threads share: each takes a part of the features.
+
+    cdef void do_part(self, Py_ssize_t part, Py_ssize_t n_parts) noexcept nogil:
+        cdef Search* search = self.searches + part
+        cdef Py_ssize_t n = self.problem.n_drawn if self.job == SEARCH else self.handover.n_features
+        if self.job == SEARCH:
+            search_features(search, &self.tallies, n * part // n_parts, n * (part + 1) // n_parts)
+        else:
+            hand_over(search, &self.handover, n * part // n_parts, n * (part + 1) // n_parts)
+
+    def _do_part(self, Py_ssize_t part):
+        with nogil:
+            self.do_part(part, self.n_threads)
+
+    cdef int do(self, Job job, Py_ssize_t cells) except -1 nogil:
+        cdef Search* first = self.searches
+        cdef Search* other
+        cdef Py_ssize_t part
+        self.job = job
+        self.cells += cells
+        if self.n_threads == 1 or cells < self.problem.tuning.shared_cells:
+            self.do_part(0, 1)
+            return 0
+        for part in range(1, self.n_threads):
+            open_node(first + part, &first.node, first.runs)
+        with gil:
+            self.spread(self._do_part, range(self.n_threads))
+        for part in range(1, self.n_threads if job == SEARCH else 0):
+            other = first + part
+            if other.best.draw >= 0:
+                judge(first, other.best, other.best_left)
+        return 0
+
+    # ---- One node.
+
+    cdef int choose_test(self, NodeRecord* record, Division* division) except -1 nogil:
+        """Search the open node, and fill in both. Returns False if it has no legal split."""
+        cdef Problem* problem = &self.problem
+        cdef Search* search = self.searches
+        cdef const Column* column
+        if problem.rules.random:
+            forget_best(search)
+        if self.draws.permutation:
+            draw_features(self.table, problem, search, &self.draws)
+        if search.node.tally < 0:
+            claim_slot(&self.tallies, problem, &search.node)
+        while True:
+            if problem.rules.random:
+                self.cells += search.node.n_rows * problem.n_drawn
+            else:
+                self.do(SEARCH, search.node.n_rows * problem.n_drawn)
+            if search.best.draw < 0:
+                return False
+            column, record.feature = drawn_column(search, search.best.draw), problem.drawn[search.best.draw]
+            if column.categorical:
+                record.kind = SUBSET
+                return self.list_subset(division)
+            record.kind, division[0] = EXACT if column.exact else ROUNDED, divide_by_rank(search)
+            if problem.rules.random:
+                record.threshold = self.draws.threshold
+                return True
+            if splittable(column, division.below, division.above):
+                record.threshold = threshold_between(column, division)
+                return True
+            # Lanes do not see gaps, so this cut may have ruled out the true best.
+            check(not problem.careful[search.best.draw])
+            problem.careful[search.best.draw] = True
+
+    cdef int list_subset(self, Division* division) except -1 nogil:
+        cdef Search* search = self.searches
+        cdef const Column* column = drawn_column(search, search.best.draw)
+        cdef Categories categories = best_subset(search)
+        cdef Py_ssize_t g
+        for g in range(categories.n):
+            if categories.groups[g].position == 0 and categories.groups[g].rank != column.missing:
+                (<CategoryRecord*>extend(&self.categories, 1, sizeof(CategoryRecord)))[0] = (
+                    CategoryRecord(self.n_nodes, <int32_t>value_of(column, categories.groups[g].rank))
+                )
+        division[0] = divide_by_category(search, categories)
+        return True
+
+    cdef bint improves_enough(self, Split* split) noexcept nogil:
+        cdef const Problem* problem = &self.problem
+        cdef const Node* node = &self.searches.node
+        # No split raises the impurity, but rounding can make one seem to by more than epsilon.
+        # That takes a node with this share of the weight.
+        cdef bint may_seem_worse = 32.0 * (node.n_classes + 8) * node.weight > problem.total_weight
+        if problem.rules.max_leaf_nodes or problem.rules.min_impurity_decrease or may_seem_worse:
+            split.improvement = improvement_of(self.searches)
+        return split.improvement + DBL_EPSILON >= problem.rules.min_impurity_decrease
+
+    cdef int make_children(self, Split* split, const Division* division) except -1 nogil:
+        """Their runs go on the list, the left child's last."""
+        cdef Problem* problem = &self.problem
+        cdef Search* search = self.searches
+        cdef Py_ssize_t first_run = self.runs.size
+        cdef Run* right_runs = <Run*>extend(&self.runs, 2 * search.node.n_classes, sizeof(Run))
+        split.right = child_of(search, division, right_runs, True)
+        cdef Run* left_runs = right_runs + split.right.n_classes
+        split.left = child_of(search, division, left_runs, False)
+        split.right.first_run, split.left.first_run = first_run, first_run + split.right.n_classes
+        split.right.parent = split.left.parent = self.n_nodes
+        self.runs.size = split.left.first_run + split.left.n_classes
+        if problem.monotonic:
+            share_limits(search, &split.left, &split.right)
+        if not (may_split(problem, &split.left) | may_split(problem, &split.right)):
+            return 0
+        if problem.weighted:
+            move_rows(problem, search, division, self.left_ends, True)
+        else:
+            move_rows(problem, search, division, self.left_ends, False)
+        set_run_ends(search, &split.right, right_runs, self.left_ends, True)
+        set_run_ends(search, &split.left, left_runs, self.left_ends, False)
+        if search.node.tally >= 0 and split.left.n_rows < split.right.n_rows:
+            self.pass_on_tallies(&split.left, &split.right)
+        elif search.node.tally >= 0:
+            self.pass_on_tallies(&split.right, &split.left)
+        return 0
+
+    cdef int pass_on_tallies(self, Node* smaller, Node* larger) except -1 nogil:
+        cdef Problem* problem = &self.problem
+        cdef Handover* handover = &self.handover
+        if not may_split(problem, larger) or larger.n_rows < problem.tuning.kept_tally_rows:
+            return 0
+        larger.tally, self.searches.node.tally = self.searches.node.tally, -1
+        if may_split(problem, smaller):
+            claim_slot(&self.tallies, problem, smaller)
+        handover.smaller, handover.larger = smaller[0], larger[0]
+        handover.smaller_runs = <Run*>self.runs.items + smaller.first_run
+        handover.larger_runs = <Run*>self.runs.items + larger.first_run
+        choose_handover(problem, handover)
+        return self.do(HAND_OVER, smaller.n_rows * handover.n_features)
+
+    cdef int record_counts(self, const Node* node, const Run* runs) except -1 nogil:
+        cdef CountRecord* counts = <CountRecord*>extend(&self.counts, node.n_classes, sizeof(CountRecord))
+        cdef Py_ssize_t c
+        for c in range(node.n_classes):
+            counts[c] = CountRecord(self.n_nodes, runs[c].label, runs[c].weight)
+        return 0
+
+    cdef int visit(self, const Node* node, Split* split) except -1 nogil:
+        """Record the node, and split it if the rules allow."""
+        cdef Problem* problem = &self.problem
+        cdef Search* search = self.searches
+        cdef const Run* runs = <Run*>self.runs.items + node.first_run
+        cdef NodeRecord* record = <NodeRecord*>extend(&self.nodes, 1, sizeof(NodeRecord))
+        cdef Py_ssize_t n_categories = self.categories.size
+        cdef Division division
+        cdef double share
+        if problem.monotonic:
+            share = <double>runs[0].weight / node.weight if runs[0].label == 0 else 0
+            (<double*>extend(&self.clipped, 1, sizeof(double)))[0] = (
+                node.lower if share < node.lower else min(share, node.upper)
+            )
+        memset(record, 0, sizeof(NodeRecord))
+        record.parent, record.rows = node.parent, node.n_rows
+        split.is_leaf, split.improvement = True, 0
+        if may_split(problem, node):
+            open_node(search, node, runs)
+            split.is_leaf = not (self.choose_test(record, &division) and self.improves_enough(split))
+        # Best-first growth may never get to a split, so any of its nodes may end as a leaf.
+        if split.is_leaf or problem.rules.max_leaf_nodes:
+            self.record_counts(node, runs)
+        if not problem.rules.max_leaf_nodes:
+            self.runs.size = node.first_run
+        if split.is_leaf:
+            record.kind, record.feature, record.threshold, split.improvement = LEAF, -1, 0, 0
+            self.categories.size = n_categories
+            self.finished_rows += node.n_rows
+        else:
+            if not division.has_missing:
+                division.missing_left = 2 * division.n_left > node.n_rows
+            record.missing = GO_LEFT if division.missing_left else GO_RIGHT
+            self.make_children(split, &division)
+        if may_split(problem, node):
+            release_slot(&self.tallies, search.node.tally)
+        self.n_nodes += 1
+        return 0
+
+    # ---- The order of the nodes.
+
+    cdef int step_depth_first(self) except -1 nogil:
+        cdef Split split
+        cdef Node* children
+        self.stack.size -= 1
+        self.visit(<Node*>self.stack.items + self.stack.size, &split)
+        if not split.is_leaf:
+            children = <Node*>extend(&self.stack, 2, sizeof(Node))
+            children[0], children[1] = split.right, split.left
+        return 0
+
+    cdef int step_best_first(self) except -1 nogil:
+        """The stack holds the children of the split that was taken last."""
+        cdef Split split
+        cdef Node* node
+        self.stack.size -= 1
+        node = <Node*>self.stack.items + self.stack.size
+        node.n_constant = 0  # scikit-learn forgets them here, which changes its draws
+        self.visit(node, &split)
+        push_split(&self.frontier, split)
+        while self.stack.size == 0 and self.frontier.size and self.splits_left:
+            split = pop_split(&self.frontier)
+            if not split.is_leaf:
+                node = <Node*>extend(&self.stack, 2, sizeof(Node))
+                node[0], node[1] = split.right, split.left
+                self.splits_left -= 1
+        return 0
+
+    def next_batch(self, Py_ssize_t max_nodes):
+        """The next nodes' records as bytes (nodes, counts, categories, clipped), or None."""
+        if self.stack.size == 0:
+            return None
+        self.cells = 0
+        self.nodes.size = self.counts.size = self.categories.size = self.clipped.size = 0
+        with nogil:
+            while self.stack.size and self.nodes.size < max_nodes and self.cells < BATCH_CELLS:
+                if self.problem.rules.max_leaf_nodes:
+                    self.step_best_first()
+                else:
+                    self.step_depth_first()
+        return (
+            as_bytes(&self.nodes, sizeof(NodeRecord)),
+            as_bytes(&self.counts, sizeof(CountRecord)),
+            as_bytes(&self.categories, sizeof(CategoryRecord)),
+            as_bytes(&self.clipped, sizeof(double)),
+        )
+
+
+cdef object as_bytes(const Vector* vector, Py_ssize_t item_size):
+    return PyByteArray_FromStringAndSize(<char*>vector.items, vector.size * item_size)

@@ -1,0 +1,183 @@
+# From the best cut to a split: its threshold, and the node's rows in two stretches.
+
+cdef struct Division:
+    # Each row's side: it goes left if its key is at most `cut`.
+    count_t* keys
+    count_t cut
+    Py_ssize_t n_left
+    bint has_missing, missing_left
+    int32_t below, above  # the ranks next to the cut
+
+
+cdef Division divide_by_rank(Search* search) noexcept nogil:
+    cdef const Column* column = drawn_column(search, search.best.draw)
+    cdef count_t* keys = search.stack
+    cdef Py_ssize_t i, n = search.node.n_rows
+    cdef words cut = splat(search.best.key), lowest = splat(INT32_MIN), highest = splat(INT32_MAX)
+    cdef words key, is_right, is_missing, any_missing = splat(0), n_left = splat(0)
+    cdef words left_top = lowest, right_bottom = highest
+    gather(search, column, keys)
+    for i in range(0, n, LANES):
+        key = load(keys + i)
+        is_right = below(cut, key)
+        left_top = greatest(left_top, choose(is_right, lowest, key))
+        right_bottom = least(right_bottom, choose(is_right, key, highest))
+        if column.has_missing:
+            is_missing = at_most(splat(column.missing), key)
+            any_missing |= is_missing
+            if search.best.missing_left:
+                store(keys + i, choose(is_missing, lowest, key))
+                is_right &= ~is_missing
+        n_left -= ~is_right & first_lanes(n - i)
+    return Division(
+        keys, search.best.key, lane_sum(n_left), mask_bits(any_missing) != 0,
+        search.best.missing_left, lane_greatest(left_top), lane_least(right_bottom),
+    )
+
+
+cdef Division divide_by_category(Search* search, Categories categories) noexcept nogil:
+    """`search.items` still lists the rows by category."""
+    cdef const Column* column = drawn_column(search, search.best.draw)
+    cdef const Group* last = categories.groups + categories.n - 1
+    cdef const uint64_t* item = search.items
+    cdef Py_ssize_t g, _, n_left = 0
+    cdef bint is_right
+    for g in range(categories.n):
+        is_right = categories.groups[g].position == 1
+        n_left += 0 if is_right else categories.groups[g].n_rows
+        for _ in range(categories.groups[g].n_rows):
+            search.stack[owner_of(item[0])] = is_right
+            item += 1
+    return Division(search.stack, 0, n_left, last.rank == column.missing, last.position == 0, 0, 0)
+
+
+cdef inline double threshold_between(const Column* column, const Division* division) noexcept nogil:
+    if division.above == column.missing:
+        return INFINITY
+    cdef double low = value_of(column, division.below), high = value_of(column, division.above)
+    cdef double middle = low / 2 + high / 2
+    return middle if low <= middle < high and not isinf(middle) else low
+
+
+cdef inline void move_rows(
+    Problem* problem, const Search* search, const Division* division, int32_t* left_ends,
+    bint weighted,
+) noexcept nogil:
+    """Partition the rows, keeping their order. `left_ends` gets each run's end on the left.
+
+    Every row is written to both sides and one side moves on, so nothing branches on the data.
+    The right side waits where the keys were.
+    """
+    cdef int32_t* rows = problem.rows + search.node.start
+    cdef count_t* weights = problem.weights + search.node.start
+    cdef count_t* keys = division.keys
+    cdef count_t* right_weights = keys + search.node.n_rows
+    cdef count_t weight, cut = division.cut
+    cdef Py_ssize_t c, i = 0, end, goes_left, n_left = 0
+    cdef int32_t row
+    cdef bint grouped = problem.n_outputs == 1
+    for c in range(search.node.n_classes if grouped else 1):
+        end = search.runs[c].end if grouped else search.node.n_rows
+        while i < end:
+            row, goes_left = rows[i], keys[i] <= cut
+            rows[n_left] = keys[i - n_left] = row
+            if weighted:
+                weight = weights[i]
+                weights[n_left] = right_weights[i - n_left] = weight
+            n_left += goes_left
+            i += 1
+        left_ends[c] = n_left
+    check(n_left == division.n_left)
+    for i in range(search.node.n_rows - n_left):
+        rows[n_left + i] = keys[i]
+        if weighted:
+            weights[n_left + i] = right_weights[i]
+    for i in range(search.node.n_rows if problem.place else 0):
+        problem.place[rows[i]] = search.node.start + i
+
+
+cdef inline Node child_of(
+    const Search* search, const Division* division, Run* runs, bint is_right
+) noexcept nogil:
+    """One child of the open node. Its runs are written too, but for their ends."""
+    cdef Node child = search.node
+    cdef int32_t end_label = search.problem.first_label[1]
+    cdef Py_ssize_t c
+    cdef count_t weight
+    child.start += division.n_left if is_right else 0
+    child.n_rows = child.n_rows - division.n_left if is_right else division.n_left
+    child.depth, child.n_classes, child.weight, child.tally = child.depth + 1, 0, 0, -1
+    for c in range(search.node.n_classes):
+        weight = search.runs[c].weight - search.best_left[c] if is_right else search.best_left[c]
+        runs[child.n_classes] = Run(search.runs[c].label, c, weight)
+        child.n_classes += weight > 0
+        child.weight += weight if search.runs[c].label < end_label else 0
+    return child
+
+
+cdef inline void set_run_ends(
+    const Search* search, const Node* child, Run* runs, const int32_t* left_ends, bint is_right
+) noexcept nogil:
+    """Until now each run's `end` has held its class in the parent."""
+    cdef Py_ssize_t i, c
+    for i in range(child.n_classes):
+        c = runs[i].end
+        runs[i].end = search.runs[c].end - left_ends[c] if is_right else left_ends[c]
+
+
+cdef void share_limits(const Search* search, Node* left, Node* right) noexcept nogil:
+    """Under a monotonic constraint, the children's probabilities may not cross their middle."""
+    cdef int sign = constraint(search, search.best.draw)
+    cdef count_t first_left = search.best_left[0]
+    cdef double middle = (
+        first_left / (2.0 * left.weight) + (search.runs[0].weight - first_left) / (2.0 * right.weight)
+    )
+    if sign > 0:
+        left.upper = right.lower = middle
+    elif sign < 0:
+        left.lower = right.upper = middle
+
+
+cdef inline bint may_split(const Problem* problem, const Node* node) noexcept nogil:
+    cdef const Rules* rules = &problem.rules
+    return (
+        (node.n_classes > problem.n_outputs)
+        & (node.depth < rules.max_depth)
+        & (node.n_rows >= max(rules.min_samples_split, 2 * rules.min_samples_leaf))
+        & (node.weight >= 2 * rules.min_weight_leaf)
+    )
+
+
+cdef Node group_rows(
+    Problem* problem, const int32_t* rows, const count_t* weights, Py_ssize_t n, Run* runs
+) noexcept nogil:
+    """Fill the problem's rows and weights, without those of weight 0, and describe the root.
+
+    The labels and weights belong to `rows`, or where that is NULL to the table's own rows.
+    `runs` has room for every label.
+    """
+    cdef Node root = Node(0, 0, 0, -1, 0, 0, -1, 0, 0, -INFINITY, INFINITY)
+    cdef const int32_t* labels = problem.labels
+    cdef Py_ssize_t i, place, label, output, n_outputs = problem.n_outputs
+    cdef count_t weight
+    for label in range(problem.n_labels):
+        runs[label] = Run(label, 0, 0)
+    for output in range(n_outputs):
+        for i in range(n):
+            label, weight = labels[i * n_outputs + output], weights[i] if weights else 1
+            check(0 <= label < problem.first_label[output + 1] - problem.first_label[output])
+            runs[problem.first_label[output] + label].weight += weight
+            runs[problem.first_label[output] + label].end += weight > 0
+    for label in range(problem.first_label[1]):
+        runs[label].end, root.n_rows = root.n_rows, root.n_rows + runs[label].end
+        root.weight += runs[label].weight
+    for i in range(n):
+        label, weight = labels[i * n_outputs], weights[i] if weights else 1
+        place = runs[label].end
+        runs[label].end += weight > 0
+        place += (root.n_rows - place) & -<Py_ssize_t>(weight == 0)  # past the end, out of the way
+        problem.rows[place], problem.weights[place] = rows[i] if rows else i, weight
+    for label in range(problem.n_labels):
+        runs[root.n_classes] = runs[label]
+        root.n_classes += runs[label].weight > 0
+    return root

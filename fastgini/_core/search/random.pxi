@@ -1,0 +1,100 @@
+# The random splitter: one cut for each drawn feature, at a threshold drawn between its extremes.
+
+cdef enum:
+    # Runs shorter than this on average are counted row by row, not in lanes.
+    SHORT_RUN = 4
+
+
+cdef inline double random_threshold(
+    const Column* column, Extent extent, uint32_t* state
+) noexcept nogil:
+    cdef double lowest = value_of(column, extent.low), highest = value_of(column, extent.high)
+    cdef double low = lowest, high = highest
+    if column.exact and extent.low < extent.high:  # draw between finite values
+        low = value_of(column, extent.low + (isinf(lowest) != 0))
+        high = value_of(column, extent.high - (isinf(highest) != 0))
+    cdef double threshold = (high - low) * next_random(state) / <double>INT32_MAX + low
+    return threshold if lowest <= threshold < highest else lowest
+
+
+cdef inline Py_ssize_t count_left(
+    Search* search, const count_t* keys, count_t key, count_t also
+) noexcept nogil:
+    """Count into `search.left` the rows with a rank of at most `key`, or above `also`."""
+    cdef Py_ssize_t c, i, end, first = 0, rows = 0, n_outputs = search.problem.n_outputs
+    cdef const count_t* weights = search.weights
+    cdef const count_t* classes
+    cdef count_t goes_left
+    cdef words mask, weight, n_left = splat(0)
+    if n_outputs > 1 or search.node.n_rows < SHORT_RUN * search.node.n_classes:
+        classes = classes_of_rows(search)
+        start_sweep(search)
+        for i in range(search.node.n_rows):
+            goes_left = (keys[i] <= key) | (keys[i] > also)
+            rows += goes_left
+            for c in range(n_outputs):
+                search.left[classes[i * n_outputs + c]] += weights[i] & -goes_left
+        return rows
+    for c in range(search.node.n_classes):
+        weight, end = splat(0), search.runs[c].end
+        for i in range(first, end, LANES):
+            mask = at_most(load(keys + i), splat(key)) | below(splat(also), load(keys + i))
+            mask &= first_lanes(end - i)
+            weight += mask & load(weights + i)
+            n_left -= mask
+        search.left[c], first = lane_sum(weight), end
+    return lane_sum(n_left)
+
+
+cdef Py_ssize_t count_left_stored(
+    Search* search, const Column* column, Py_ssize_t n, count_t key, count_t also
+) noexcept nogil:
+    """The same for a sparse column whose n stored values are in `search.items`."""
+    cdef const count_t* classes = classes_of_rows(search)
+    cdef Py_ssize_t i, index, output, rows = 0, n_outputs = search.problem.n_outputs
+    start_sweep(search)
+    if column.zero <= key:
+        count_unstored(search, n)
+        memcpy(search.left, search.unstored, search.node.n_classes * sizeof(count_t))
+        rows = search.node.n_rows - n
+    for i in range(n):
+        if <count_t>key_of(search.items[i]) <= key or <count_t>key_of(search.items[i]) > also:
+            index = owner_of(search.items[i])
+            rows += 1
+            for output in range(n_outputs):
+                search.left[classes[index * n_outputs + output]] += search.weights[index]
+    return rows
+
+
+cdef bint try_at_random(
+    Search* search, Py_ssize_t draw, uint32_t* state, double* best_threshold
+) noexcept nogil:
+    """Judge a random cut of the feature. Returns False if it is constant, and draws nothing."""
+    cdef const Column* column = drawn_column(search, draw)
+    cdef count_t* keys = search.stack
+    cdef Py_ssize_t rows, n_stored = 0
+    cdef Extent extent
+    if column.stored_rows:
+        n_stored = stored_items(search, column)
+        extent = stored_extent(search, column, n_stored)
+    else:
+        gather(search, column, keys)
+        extent = extent_of(keys, search.node.n_rows, column.missing)
+    if is_constant_extent(column, extent):
+        return False
+    if column.categorical:
+        try_random_subset(search, draw, next_random(state))
+        return True
+    cdef double threshold = random_threshold(column, extent, state)
+    cdef bint missing_left = extent.has_missing and next_random(state) & 1
+    if is_perfect(search):
+        return True
+    cdef count_t key = rank_at_most(column, threshold, extent.low, extent.high)
+    cdef count_t also = column.missing - missing_left
+    if column.stored_rows:
+        rows = count_left_stored(search, column, n_stored, key, also)
+    else:
+        rows = count_left(search, keys, key, also)
+    if judge_counts(search, Cut(draw, missing_left, key, 0), rows):
+        best_threshold[0] = threshold
+    return True
