@@ -108,7 +108,7 @@ cdef inline Extent extent_of(const count_t* keys, Py_ssize_t n, count_t missing)
     cdef words low = splat(INT32_MAX), high = splat(INT32_MIN), any_missing = splat(0)
     cdef words key, is_present
     cdef Py_ssize_t i
-    for i in range(0, n, LANES):
+    for i from 0 <= i < n by LANES:
         key = load(keys + i)
         is_present = below(key, splat(missing))
         any_missing |= ~is_present

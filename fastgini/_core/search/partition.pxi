@@ -17,7 +17,7 @@ cdef Division divide_by_rank(Search* search) noexcept nogil:
     cdef words key, is_right, is_missing, any_missing = splat(0), n_left = splat(0)
     cdef words left_top = lowest, right_bottom = highest
     gather(search, column, keys)
-    for i in range(0, n, LANES):
+    for i from 0 <= i < n by LANES:
         key = load(keys + i)
         is_right = below(cut, key)
         left_top = greatest(left_top, choose(is_right, lowest, key))

@@ -37,7 +37,7 @@ cdef inline Py_ssize_t count_left(
         return rows
     for c in range(search.node.n_classes):
         weight, end = splat(0), search.runs[c].end
-        for i in range(first, end, LANES):
+        for i from first <= i < end by LANES:
             mask = at_most(load(keys + i), splat(key)) | below(splat(also), load(keys + i))
             mask &= first_lanes(end - i)
             weight += mask & load(weights + i)

@@ -40,7 +40,7 @@ cdef inline reals score_lanes(const Search* search, const Pass* p) noexcept nogi
     cdef words left, weight, legal
     cdef Sides sides
     cdef Py_ssize_t lane, c
-    for lane in range(0, p.n_lanes, LANES):
+    for lane from 0 <= lane < p.n_lanes by LANES:
         weight = splat(0)
         for c in range(p.n_classes):
             left = left_in(p, c, lane)
@@ -132,7 +132,7 @@ cdef void judge_lanes(
     cdef bint missing_left = p.extra != search.zeros
     cdef count_t weight, previous = -1
     cdef uint64_t bits
-    for start in range(0, p.n_lanes, LANES):
+    for start from 0 <= start < p.n_lanes by LANES:
         bits = mask_bits(real_at_most(load_real(search.scores + LOSS + start), splat_real(limit)))
         while bits:
             lane, bits, weight = start + lowest_bit(bits), bits & (bits - 1), 0
@@ -173,7 +173,7 @@ cdef inline void score_with(
             judge_lanes(
                 search, screen, &judged, worth_judging(search, screen.draw, lane_least_real(lowest))
             )
-        for lane in range(0, screen.n_lanes if bounded else 0, LANES):
+        for lane from 0 <= lane < screen.n_lanes * bounded by LANES:
             bound = bound_lanes(search, &p, lane)
             if missing_left:
                 bound = least_real(bound, load_real(screen.bounds + lane))

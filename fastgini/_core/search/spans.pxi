@@ -29,7 +29,7 @@ cdef inline void sum_buckets(
     cdef words running = splat(before), window
     cdef Py_ssize_t lane, back
     store(left - LANES, running)
-    for lane in range(0, n_lanes, LANES):
+    for lane from 0 <= lane < n_lanes by LANES:
         window = load(counts + lane)
         for back in range(1, LANES):
             window += load(counts + lane - back)
@@ -51,7 +51,7 @@ cdef inline void count_pairs(
         total = before
         for i in range(first, end):
             total += weights[i]
-    for lane in range(0, n_lanes, 2 * LANES):
+    for lane from 0 <= lane < n_lanes by 2 * LANES:
         cuts, more_cuts = load(keys + lane), load(keys + lane + LANES)
         above = more_above = splat(total)
         for i in range(first, end):
@@ -152,7 +152,7 @@ cdef Span select_rows(Search* search, const Span* span, count_t low, count_t hig
     cdef words keys
     for start in range(0, span.n, 64):
         bits = 0
-        for i in range(0, min(64, span.n - start), LANES):
+        for i from 0 <= i < min(64, span.n - start) by LANES:
             keys = load(span.keys + start + i)
             bits |= mask_bits(below(splat(low - 1), keys) & below(keys, splat(high + 1))) << i
         if span.n - start < 64:

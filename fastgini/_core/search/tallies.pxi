@@ -202,7 +202,7 @@ cdef void subtract(
                 handover.larger_runs[large].label == search.runs[c].label
             )
         if in_larger and in_smaller:
-            for lane in range(0, stride - LANES, LANES):
+            for lane from 0 <= lane < stride - LANES by LANES:
                 store(
                     tally + large * stride + lane,
                     load(tally + c * stride + lane) - load(smaller + small * stride + lane),
@@ -226,7 +226,7 @@ cdef void hand_over(
     cdef count_t* targets[GROUP]
     cdef const int32_t* features
     cdef Py_ssize_t start, size, g
-    for start in range(first, end, GROUP):
+    for start from first <= start < end by GROUP:
         features, size = handover.features + start, min(<Py_ssize_t>GROUP, end - start)
         search.stack_used = 0
         for g in range(size):
