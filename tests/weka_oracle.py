@@ -3,6 +3,7 @@
 `python tests/weka_oracle.py 0 5000` compares C4.5 with J48 on the tables of those seeds.
 """
 
+import json
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,15 @@ class Result(NamedTuple):
     leaves: int
     seconds: float
     proba: np.ndarray  # in the order of y's levels
+
+
+def read_recorded(path):
+    """(X, y, Weka's results) of a table in ../shared/c45."""
+    recorded = json.loads(path.read_text(encoding="utf-8"))
+    frame = pd.DataFrame(recorded["rows"], columns=list(recorded["columns"]))
+    for name, levels in recorded["columns"].items():
+        frame[name] = frame[name].astype(float if levels is None else pd.CategoricalDtype(levels))
+    return frame.iloc[:, :-1], frame.iloc[:, -1], recorded
 
 
 def write_table(case, path):

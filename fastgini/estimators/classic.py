@@ -103,7 +103,7 @@ def read_one_output(y: Any, n_rows: int, owner: str) -> Labels:
             f"y should be a 1d array, but it has {len(labels.classes)} columns and {owner} "
             "predicts one. Wrap it in sklearn.multioutput.MultiOutputClassifier."
         )
-    if len(y.shape if hasattr(y, "shape") else np.shape(y)) == 2:
+    if len((y if hasattr(y, "shape") else np.asarray(y, object)).shape) == 2:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
             DataConversionWarning,
