@@ -46,8 +46,11 @@ def array_column(array: np.ndarray) -> Column:
 
 def factorize(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(int32 codes, the distinct values in ascending order) of an array of fixed-width items."""
+    if values.dtype.char == "g":  # a long double has padding, so equal ones differ in bytes
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes.astype(np.int32), distinct
     if values.dtype.kind == "f":
-        values = np.add(values, 0.0, dtype=np.float64).astype(values.dtype, copy=False)  # no -0.0
+        values = values + values.dtype.type(0)  # makes -0.0 the same as 0.0
     if not values.nbytes:
         return np.zeros(len(values), np.int32), values[:1]
     values = np.ascontiguousarray(values)
