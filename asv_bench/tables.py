@@ -18,11 +18,18 @@ GENERATED: dict[str, dict[str, int]] = {
 }
 
 
+def path_of(name: str, folder: Path = DATA) -> Path:
+    """What must exist for a table to load."""
+    if name in GENERATED:
+        return Path(__file__)
+    return FASHION if name == "fashion" else folder / f"{name}.csv.gz"
+
+
 def load_frame(name: str, folder: Path = DATA) -> tuple[Any, Any]:
     """(X, y) of a CSV table, as pandas reads it by default."""
     import pandas as pd
 
-    frame = pd.read_csv(folder / f"{name}.csv.gz")
+    frame = pd.read_csv(path_of(name, folder))
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 

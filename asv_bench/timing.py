@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import geometric_mean
 from typing import Any
 
-__all__ = ["best_time", "format_time", "geometric_mean", "timed"]
+__all__ = ["best_time", "format_table", "format_time", "geometric_mean", "timed"]
 
 
 def timed(
@@ -36,3 +36,15 @@ def format_time(seconds: float) -> str:
     if seconds >= 0.9995:
         return f"{seconds:.2f} s"
     return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def format_table(rows: list[list[str]], n_left: int = 1) -> str:
+    """A Markdown table that also reads as plain text. Columns after `n_left` align right."""
+    widths = [max(4, *map(len, column)) for column in zip(*rows, strict=True)]
+    rule = ["-" * (width - 1) + "-:"[i >= n_left] for i, width in enumerate(widths)]
+
+    def line(row: list[str]) -> str:
+        cells = (f"{cell:{'<>'[i >= n_left]}{widths[i]}}" for i, cell in enumerate(row))
+        return f"| {' | '.join(cells)} |"
+
+    return "\n".join(map(line, [rows[0], rule, *rows[1:]]))
