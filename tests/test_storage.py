@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from fastgini._core.records import CATEGORY, COUNT, NODE, Kind, Missing
-from fastgini._tree.storage import check_tree, pack, unpack
+from fastgini._data import Feature, Schema
+from fastgini._tree.storage import check_model, check_tree, pack, unpack
 from fastgini._tree.tree import Tree
 
 LEAF = (-1, 2, Kind.LEAF, Missing.RIGHT)
@@ -107,3 +108,17 @@ def test_a_tree_that_ends_early_is_refused():
     tree = tree_of_every_kind()
     with pytest.raises(ValueError, match="too few children"):
         check_tree(replace(tree, nodes=tree.nodes[:-1], counts=tree.counts[:-1]))
+
+
+def test_a_tree_must_agree_with_its_schema_and_classes():
+    trees, classes = [tree_of_every_kind()], [np.arange(2)]
+    features = {1: Feature("category", tuple(range(70_001))), 2: Feature("boolean")}
+    check_model(trees, Schema(301, None, features), classes)
+    for schema, labels, fault in [
+        (Schema(300, None, features), classes, "300 features"),
+        (Schema(301, None, features), [np.arange(3)], "classes"),
+        (Schema(301, None, {1: features[1]}), classes, "no categories"),
+        (Schema(301, None, {**features, 1: Feature("category", (0, 1, 2))}), classes, "not have"),
+    ]:
+        with pytest.raises(ValueError, match=fault):
+            check_model(trees, schema, labels)

@@ -64,25 +64,33 @@ def check_tree(tree: Tree) -> None:
 def check_model(trees: Sequence[Tree], schema: Schema, classes: Sequence[np.ndarray]) -> None:
     """Raise ValueError unless sound trees agree with their estimator's columns and classes."""
     n_classes = tuple(len(labels) for labels in classes)
-    columns = np.array(sorted(schema.features), np.int64)
-    n_levels = np.array([len(schema.features[i].levels or ()) for i in columns.tolist()])
     for tree in trees:
         if tree.n_features != schema.n_features or tree.n_classes != n_classes:
             raise ValueError(
                 f"a tree of {tree.n_features} features and {tree.n_classes} classes is in a model "
                 f"of {schema.n_features} features and {n_classes} classes"
             )
-        if tree.nodes["kind"].max() >= Kind.SUBSET:
-            _check_levels(tree, columns[n_levels > 0], n_levels[n_levels > 0])
+    by_category = [tree for tree in trees if tree.nodes["kind"].max() >= Kind.SUBSET]
+    if by_category:
+        _check_levels(by_category, schema)
 
 
-def _check_levels(tree: Tree, columns: np.ndarray, n_levels: np.ndarray) -> None:
-    feature = tree.nodes["feature"]
-    if not np.isin(feature[tree.nodes["kind"] >= Kind.SUBSET], columns).all():
-        raise ValueError("a tree splits by category on a column that has no categories")
-    place = np.searchsorted(columns, feature[tree.categories["node"]])
-    if np.any(tree.categories["code"] >= n_levels[place]):
-        raise ValueError("a tree lists a category that its column does not have")
+def _check_levels(trees: list[Tree], schema: Schema) -> None:
+    columns = sorted(i for i in schema.features if levels_of(schema, i))
+    n_levels = np.array([len(levels_of(schema, i) or ()) for i in columns])
+    for tree in trees:
+        feature = tree.nodes["feature"]
+        if not np.isin(feature[tree.nodes["kind"] >= Kind.SUBSET], columns).all():
+            raise ValueError("a tree splits by category on a column that has no categories")
+        place = np.searchsorted(columns, feature[tree.categories["node"]])
+        if np.any(tree.categories["code"] >= n_levels[place]):
+            raise ValueError("a tree lists a category that its column does not have")
+
+
+def levels_of(schema: Schema, feature: int) -> Sequence[Any] | None:
+    """The values that a tree's codes stand for in a column, or None if it holds no codes."""
+    column = schema.feature(feature)
+    return (False, True) if column.kind == "boolean" else column.levels
 
 
 def _to_columns(tree: Tree) -> list[np.ndarray]:
