@@ -87,6 +87,26 @@ def test_frames_as_loaded_give_one_schema(holder, repeats):
     assert_array_equal(encode(schema, frame[1:2]), matrix[1:2])
 
 
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_few_rows_without_times_are_encoded_as_many_are(holder):
+    columns = {name: mixed_columns(60)[name] for name in ("text", "whole", "real", "flag")}
+    with np.errstate(invalid="ignore"):
+        frame = HOLDERS[holder](columns)
+    schema, matrix = read(frame, ["whole"])
+    for start, end in (0, 1), (1, 2), (0, 3), (0, 180):
+        assert_array_equal(encode(schema, frame[start:end]), matrix[start:end])
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_nulls_among_integers_and_booleans(library):
+    whole, flag = [2**24 + 1, None], [True, None]
+    for columns in {"a": whole}, {"b": flag}, {"a": whole, "b": flag}, {"a": [1, 2], "b": flag}:
+        schema, matrix = read(library(columns))
+        assert schema == read(pd.DataFrame(columns))[0]
+        assert_array_equal(matrix.T, np.array(list(columns.values()), float))
+        assert_array_equal(encode(schema, library(columns)), matrix)
+
+
 def test_lists_and_object_arrays_of_mixed_rows():
     rows = list(zip(*mixed_columns(1).values(), strict=True))
     for X in rows, np.array(rows, object), pd.DataFrame(mixed_columns(1)).to_numpy():

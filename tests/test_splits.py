@@ -220,7 +220,7 @@ def test_nothing_to_split(x, y, options):
 
 
 def chunked(values):
-    return pa.chunked_array([values[:3], values[3:]])
+    return pa.chunked_array([pa.array([None, *values[:3]])[1:], pa.array(values)[3:3], values[3:]])
 
 
 def chunked_series(values):
@@ -243,6 +243,15 @@ def test_only_the_rows_of_labels_and_weights_are_read(holder):
     split = fg.best_split(columns, holder(y), sample_weight=holder(weights), rows=[5, 1, -1, 5])
     assert (split.threshold, split.n_right, split.right_counts.tolist()) == (3, 3, [0, 2.5])
     assert split.classes.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("holder", [pd.Series, pd.Categorical, pl.Series, chunked, chunked_series])
+def test_rows_of_a_series_keep_their_text_and_their_gaps(holder):
+    y, columns = holder(["", "好", None, "b", "é" * 40, None]), fg.presort(np.arange(6))
+    assert fg.best_split(columns, y, rows=[4, 1, 0]).classes.tolist() == ["", "é" * 40, "好"]
+    for rows in [0, 2], [5, 0]:
+        with pytest.raises(ValueError, match="in 1 of 2 rows"):
+            fg.best_split(columns, y, rows=rows)
 
 
 def test_presort_does_not_follow_later_changes():

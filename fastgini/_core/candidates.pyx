@@ -3,6 +3,9 @@
 from libc.math cimport NAN, log2
 from libc.stdint cimport int32_t
 
+from fastgini._core.buffers cimport address
+from fastgini._core.impurity cimport impurity_finish, impurity_term
+from fastgini._core.records cimport GO_LEFT, CountRecord, NodeRecord
 from fastgini._core.table cimport Column, Table, value_of
 
 import numpy as np
@@ -17,6 +20,30 @@ def values_of(Table table, Py_ssize_t feature, const int32_t[::1] ranks):
     for i in range(ranks.shape[0]):
         values[i] = NAN if ranks[i] == column.missing else value_of(column, ranks[i])
     return result
+
+
+def read_stump(nodes, count_records, Py_ssize_t n_classes, bint entropy):
+    """(feature, threshold, missing_left, rows, counts, weights, impurities) of a tree of three
+    nodes. The last four have an entry for each node."""
+    cdef const NodeRecord* root = <NodeRecord*>address(nodes.view(np.uint8))
+    cdef const CountRecord* records = <CountRecord*>address(count_records.view(np.uint8))
+    table = np.zeros((3, n_classes))
+    cdef double* counts = <double*>address(table)
+    cdef double[3] weights = [0, 0, 0]
+    cdef double[3] impurities
+    cdef double terms
+    cdef Py_ssize_t i, node
+    for i in range(len(count_records)):
+        for node in (0, records[i].node):
+            counts[node * n_classes + records[i].label] += records[i].weight
+            weights[node] += records[i].weight
+    for node in range(3):
+        terms = 0
+        for i in range(n_classes):
+            terms += impurity_term(entropy, counts[node * n_classes + i], weights[node])
+        impurities[node] = impurity_finish(entropy, terms, weights[node])
+    rows = root.rows, root[1].rows, root[2].rows
+    return root.feature, root.threshold, root.missing == GO_LEFT, rows, table, weights, impurities
 
 
 def running_impurities(

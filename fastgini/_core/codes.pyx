@@ -1,8 +1,12 @@
 """Numbers the distinct values of a column in order of appearance, by hashing."""
 
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.object cimport PyObject
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
+
+from fastgini._core.buffers cimport address
 
 import numpy as np
 
@@ -42,25 +46,31 @@ cdef struct Slot:
     int32_t code
     int32_t first_row  # plus one; 0 in an empty slot
 
+cdef struct Items:
+    const uint8_t* first
+    Py_ssize_t n, size
+
+INT32 = np.dtype(np.int32)
 SLOT = np.dtype([("hash", "u8"), ("code", "i4"), ("first_row", "i4")])
 
 
 cdef Py_ssize_t number_items(
-    const uint8_t[:, ::1] items, int32_t* codes, Py_ssize_t row, Slot* slots, int bits,
-    int32_t* n_codes
+    Items items, int32_t* codes, Py_ssize_t row, Slot* slots, int bits, int32_t* n_codes
 ) noexcept nogil:
     """Numbers the items from `row` on. Returns the row to go on from with a larger table."""
-    cdef Py_ssize_t size = items.shape[1]
+    cdef Py_ssize_t size = items.size
     cdef size_t place, mask = (<size_t>1 << bits) - 1
     cdef uint64_t hashed
     cdef Slot* slot
-    while row < items.shape[0]:
-        hashed = hash_of(&items[row, 0], size)
+    cdef const uint8_t* item
+    while row < items.n:
+        item = items.first + row * size
+        hashed = hash_of(item, size)
         place = hashed >> (64 - bits)
         slot = slots + place
         while slot.first_row and not (
             slot.hash == hashed
-            and (size <= 8 or memcmp(&items[slot.first_row - 1, 0], &items[row, 0], size) == 0)
+            and (size <= 8 or memcmp(items.first + (slot.first_row - 1) * size, item, size) == 0)
         ):
             place = (place + 1) & mask
             slot = slots + place
@@ -87,10 +97,11 @@ cdef Slot[::1] doubled(const Slot* slots, int bits):
     return larger
 
 
-def of_bytes(const uint8_t[:, ::1] items):
-    """(each row's code, each code's first row), for one or more rows of equal width."""
-    codes = np.empty(items.shape[0], np.int32)
-    cdef int32_t[::1] out = codes
+def of_bytes(array):
+    """(each item's code, each code's first row) of a contiguous array. Only bytes count."""
+    cdef Items items = Items(<uint8_t*>address(array.view(np.uint8)), len(array), array.itemsize)
+    codes = np.empty(items.n, INT32)
+    cdef int32_t* out = <int32_t*>address(codes)
     cdef Slot small[1 << FIRST_BITS]
     cdef Slot* slots = small
     cdef Slot[::1] large
@@ -100,14 +111,14 @@ def of_bytes(const uint8_t[:, ::1] items):
     memset(small, 0, sizeof(small))
     while True:
         with nogil:
-            row = number_items(items, &out[0], row, slots, bits, &n_codes)
-        if row == items.shape[0]:
+            row = number_items(items, out, row, slots, bits, &n_codes)
+        if row == items.n:
             break
         large = doubled(slots, bits)
         slots = &large[0]
         bits += 1
-    first_rows = np.empty(n_codes, np.int32)
-    out = first_rows
+    first_rows = np.empty(n_codes, INT32)
+    out = <int32_t*>address(first_rows)
     for i in range(<Py_ssize_t>1 << bits):
         if slots[i].first_row:
             out[slots[i].code] = slots[i].first_row - 1
@@ -116,15 +127,16 @@ def of_bytes(const uint8_t[:, ::1] items):
 
 def of_objects(list items):
     """(each item's code, the distinct items). None and NaN get the code -1."""
-    codes = np.empty(len(items), np.int32)
-    cdef int32_t[::1] out = codes
+    codes = np.empty(len(items), INT32)
+    cdef int32_t* out = <int32_t*>address(codes)
+    cdef PyObject* code
     cdef void* recent[1 << RECENT_BITS]
     cdef int32_t recent_codes[1 << RECENT_BITS]
     cdef dict known = {}
     cdef Py_ssize_t i
     cdef size_t place
     memset(recent, 0, sizeof(recent))
-    for i in range(out.shape[0]):
+    for i in range(len(items)):
         item = items[i]
         place = (<uint64_t><size_t><void*>item * GOLDEN) >> (64 - RECENT_BITS)
         if recent[place] != <void*>item:
@@ -132,7 +144,8 @@ def of_objects(list items):
             if item is None or (type(item) is float and <double>item != <double>item):
                 recent_codes[place] = -1
             else:
-                recent_codes[place] = known.setdefault(item, len(known))
+                code = PyDict_GetItemWithError(known, item)
+                recent_codes[place] = <object>code if code else known.setdefault(item, len(known))
         out[i] = recent_codes[place]
     return codes, list(known)
 
@@ -140,9 +153,9 @@ def of_objects(list items):
 def as_floats(list items):
     """The items as doubles, if each is None, a float or an int that a double holds; else None."""
     numbers = np.empty(len(items))
-    cdef double[::1] out = numbers
+    cdef double* out = <double*>address(numbers)
     cdef Py_ssize_t i
-    for i in range(out.shape[0]):
+    for i in range(len(items)):
         item = items[i]
         if item is None:
             out[i] = NAN
@@ -160,10 +173,14 @@ def as_floats(list items):
     return numbers
 
 
-def renumber(int32_t[::1] codes, const int32_t[::1] new):
-    """Replaces each code c by `new[c]`, in place. The code -1 stays."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(codes.shape[0]):
-            if codes[i] >= 0:
-                codes[i] = new[codes[i]]
+def reorder(codes, order):
+    """Changes contiguous int32 codes in place: the code `order[i]` becomes i. `order` is intp."""
+    cdef Py_ssize_t i, n = len(codes)
+    inverse = np.empty(len(order), INT32)
+    cdef int32_t* new = <int32_t*>address(inverse)
+    cdef int32_t* out = <int32_t*>address(codes)
+    cdef const Py_ssize_t* old = <Py_ssize_t*>address(order)
+    for i in range(len(order)):
+        new[old[i]] = i
+    for i in range(n):
+        out[i] = new[out[i]]

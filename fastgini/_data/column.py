@@ -53,17 +53,11 @@ def factorize(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = values + values.dtype.type(0)  # makes -0.0 the same as 0.0
     if not values.nbytes:
         return np.zeros(len(values), np.int32), values[:1]
-    values = np.ascontiguousarray(values)
-    codes, first_rows = hashing.of_bytes(values.view(np.uint8).reshape(len(values), -1))
+    codes, first_rows = hashing.of_bytes(np.ascontiguousarray(values))
     distinct = values.take(first_rows)
     order = distinct.argsort()
-    return reordered(codes, order), distinct.take(order)
-
-
-def reordered(codes: np.ndarray, order: Any) -> np.ndarray:
-    """Changes int32 codes in place, so that the old code `order[i]` becomes i."""
-    hashing.renumber(codes, np.asarray(order).argsort().astype(np.int32))
-    return codes
+    hashing.reorder(codes, order)
+    return codes, distinct.take(order)
 
 
 def is_missing_object(value: Any) -> bool:

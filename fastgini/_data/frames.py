@@ -24,7 +24,7 @@ def is_pandas(data: Any, class_name: str | None = None) -> bool:
         return False
     if class_name is not None:
         return isinstance(data, getattr(pandas, class_name))
-    return isinstance(data, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray)
+    return isinstance(data, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray))
 
 
 def open_frame(X: Any) -> PandasFrame | NarwhalsFrame | None:
@@ -74,6 +74,9 @@ class PandasFrame:
     def to_numpy(self, dtype: np.dtype) -> np.ndarray:
         return self.frame.to_numpy(dtype)
 
+    def rows(self) -> Sequence[Sequence[Any]]:
+        return self.frame.to_numpy(object).tolist()
+
     def to_sparse(self) -> Any:
         """The frame as a SciPy matrix, if each column stores only what is not zero."""
         if all(getattr(t, "fill_value", None) == 0 and t.kind in "biuf" for t in self.dtypes):
@@ -90,29 +93,28 @@ class NarwhalsFrame:
         self.frame = frame
         self.shape: tuple[int, int] = frame.shape
         self.labels: Sequence[Any] = frame.columns
-        self.dtypes = list(frame.schema.values())
 
     def numeric_dtypes(self) -> list[np.dtype] | None:
-        """Each column's dtype, if they are all plain numbers or booleans, and none is null."""
-        dtypes = [NUMPY_DTYPES.get(type(dtype).__name__) for dtype in self.dtypes]
-        known = [dtype for dtype in dtypes if dtype is not None]
-        if len(known) < len(dtypes):
-            return None
-        if any(t.kind != "f" for t in set(known)) and any(s.null_count() for s in self._series()):
-            return None
-        return known
+        """Each column's dtype, if they are all numbers or booleans."""
+        # polars names its types as narwhals does, and translating them is slow on a wide frame.
+        is_polars = self.frame.implementation.is_polars()
+        types = self.frame.to_native().dtypes if is_polars else self.frame.schema.values()
+        names = [type(dtype).__name__ for dtype in types]
+        return [NUMPY_DTYPES[name] for name in names] if set(names) <= NUMPY_DTYPES.keys() else None
 
     def to_numpy(self, dtype: np.dtype) -> np.ndarray:
-        return self.frame.to_numpy().astype(dtype, copy=False)
+        """With nulls, the result is of floats or of objects, whatever `dtype` is."""
+        matrix = self.frame.to_numpy()
+        return matrix.astype(dtype, copy=False) if np.can_cast(matrix.dtype, dtype) else matrix
+
+    def rows(self) -> Sequence[Sequence[Any]]:
+        return self.frame.rows()
 
     def to_sparse(self) -> None:
         return None
 
     def columns(self) -> Iterator[Column]:
-        return map(_narwhals_column, self._series(), self.dtypes)
-
-    def _series(self) -> Iterator[Any]:
-        return self.frame.iter_columns()
+        return map(_narwhals_column, self.frame.iter_columns(), self.frame.schema.values())
 
 
 NUMPY_DTYPES = {

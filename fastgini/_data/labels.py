@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgini._core.codes import reorder
 from fastgini._data.column import (
     Column,
     array_column,
     coded,
     factorize,
-    reordered,
     without_unused,
 )
 from fastgini._data.frames import open_frame, series_column
@@ -31,18 +31,8 @@ class Labels(NamedTuple):
 
 def read_labels(y: Any, n_rows: int | None, owner: str) -> Labels:
     """Reads one output or several. `n_rows` is the length of X, if there is an X."""
-    columns = _label_columns(y, owner)
-    if not columns:
-        raise ValueError("y has no columns. Pass one label for each row.")
-    length = len(columns[0].values)
-    if n_rows is not None:
-        check_length(length, n_rows)
-    if not length:
-        raise ValueError(f"y is empty, but {owner} needs at least one label.")
-    check_limit("rows", length, "y")
-    codes, classes = zip(*map(_encoded, columns), strict=True)
-    if isinstance(y, list | tuple):  # as NumPy would have read it
-        classes = tuple(np.array(c.tolist()) if _is_text(c) else c for c in classes)
+    columns = _checked_columns(y, n_rows, owner)
+    codes, classes = zip(*(_output(column, y) for column in columns), strict=True)
     n_classes = tuple(map(len, classes))
     check_limit("classes", sum(n_classes), "y")
     if len(columns) > 1:
@@ -53,13 +43,15 @@ def read_labels(y: Any, n_rows: int | None, owner: str) -> Labels:
 
 def read_one_output(y: Any, n_rows: int | None, owner: str) -> tuple[np.ndarray, np.ndarray]:
     """(1-D codes, classes)."""
-    labels = read_labels(y, n_rows, owner)
-    if len(labels.classes) > 1:
+    columns = _checked_columns(y, n_rows, owner)
+    if len(columns) > 1:
         raise ValueError(
             f"y should be a 1d array: {owner} takes one label for each row, "
-            f"but y has {len(labels.classes)} columns."
+            f"but y has {len(columns)} columns."
         )
-    return labels.codes[:, 0], labels.classes[0]
+    codes, classes = _output(columns[0], y)
+    check_limit("classes", len(classes), "y")
+    return codes, classes
 
 
 def check_length(n_labels: int, n_rows: int) -> None:
@@ -70,9 +62,22 @@ def check_length(n_labels: int, n_rows: int) -> None:
         )
 
 
+def _checked_columns(y: Any, n_rows: int | None, owner: str) -> list[Column]:
+    columns = _label_columns(y, owner)
+    length = len(columns[0].values) if columns else 0
+    if n_rows is not None and columns:
+        check_length(length, n_rows)
+    if not length:
+        raise ValueError(f"y is empty, but {owner} needs at least one label.")
+    check_limit("rows", length, "y")
+    return columns
+
+
 def _label_columns(y: Any, owner: str) -> list[Column]:
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+    if type(y) is np.ndarray and y.ndim == 1:
+        return [Column(y)]
     if not isinstance(y, np.ndarray | list | tuple):
         if is_sparse(y):
             raise TypeError("Sparse labels are not supported. Pass y.toarray().")
@@ -87,6 +92,13 @@ def _label_columns(y: Any, owner: str) -> list[Column]:
             + (f"shape {array.shape}." if array.ndim else f"a {type(y).__name__}.")
         )
     return [array_column(array)] if array.ndim == 1 else list(map(array_column, array.T))
+
+
+def _output(column: Column, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    codes, classes = _encoded(column)
+    if isinstance(y, list | tuple) and isinstance(classes[0], str | bytes):
+        classes = np.array(classes.tolist())  # the dtype that NumPy gives such a list
+    return codes, classes
 
 
 def _encoded(column: Column) -> tuple[np.ndarray, np.ndarray]:
@@ -108,13 +120,15 @@ def _encoded(column: Column) -> tuple[np.ndarray, np.ndarray]:
         order = classes.argsort()
     except TypeError:  # such as the members of an enum
         order = classes.astype(str).argsort()
-    return reordered(column.values.astype(np.int32), order), classes.take(order)
+    codes = column.values.astype(np.int32)
+    reorder(codes, order)
+    return codes, classes.take(order)
 
 
 def _class_array(levels: list[Any]) -> np.ndarray:
     """Classes that were Python objects. Numbers get a dtype, which metrics need."""
     types = set(map(type, levels))
-    if all(issubclass(t, Number | np.bool_) for t in types):
+    if types != {str} and all(issubclass(t, Number | np.bool_) for t in types):
         classes = np.array(levels)
         if classes.dtype.kind in "biu":
             return classes
@@ -132,13 +146,9 @@ def _class_array(levels: list[Any]) -> np.ndarray:
     return np.fromiter(levels, object, len(levels))
 
 
-def _is_text(classes: np.ndarray) -> bool:
-    return classes.dtype.kind == "O" and len(classes) > 0 and isinstance(classes[0], str | bytes)
-
-
 def _refuse_missing(column: Column) -> None:
     missing = column.is_missing()
-    if missing.any():
+    if np.count_nonzero(missing):
         raise ValueError(
             f"Input y contains NaN, None or another missing value, in {missing.sum():,} of "
             f"{len(missing):,} rows. Drop those rows, or give them a class of their own."

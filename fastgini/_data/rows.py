@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastgini._data.frames import is_pandas
+from fastgini._core.arrow import take_strings
+from fastgini._data.frames import FEW_ROWS, is_pandas
 from fastgini._data.limits import check_limit
 from fastgini._data.sparse import canonical, is_sparse
 
-#: Arrow joins about this many strings in the time that Python looks one up.
+#: Arrow joins about this many values in the time that Python looks one up.
 ROWS_JOINED_PER_LOOKUP = 200
+NOT_SEQUENCES = (str, bytes, set, dict)
 
 
 def read_rows(rows: Any, n_rows: int) -> np.ndarray:
@@ -36,38 +38,53 @@ def read_rows(rows: Any, n_rows: int) -> np.ndarray:
 
 def length_of(data: Any) -> int | None:
     """The number of rows of an array, a list, a series or a frame; None for a scalar."""
-    if is_sparse(data):
-        return data.shape[0]
     try:
-        return None if isinstance(data, str | bytes | set | dict) else len(data)
+        return None if isinstance(data, NOT_SEQUENCES) else len(data)
     except TypeError:
-        return None
+        return data.shape[0] if is_sparse(data) else None
 
 
 def take_rows(data: Any, rows: np.ndarray) -> Any:
-    """The rows of `data` by position, in a container that is read as `data` would be."""
+    """The rows of `data` by position, with the same values, but perhaps not in the same type."""
     if isinstance(data, np.ndarray):
         return data[rows]
-    if isinstance(data, list | tuple | range):
+    if isinstance(data, (list, tuple, range)):
         return [data[row] for row in rows.tolist()]
     if is_pandas(data):
         array = getattr(data, "array", data)
-        if getattr(array.dtype, "storage", None) == "pyarrow":
-            return _take_chunked(array.__arrow_array__(), rows)
-        return np.asarray(array)[rows] if isinstance(data.dtype, np.dtype) else array.take(rows)
+        if isinstance(dtype := data.dtype, np.dtype):
+            return np.asarray(array)[rows]
+        if getattr(dtype, "storage", None) == "pyarrow":
+            return _take_arrow(array.__arrow_array__(), rows)
+        return array.take(rows)
     if is_sparse(data):
         return canonical(data, at_fit=False)[rows]
     if hasattr(data, "num_chunks"):
-        return _take_chunked(data, rows)
+        return _take_arrow(data, rows)
+    if is_pandas(data, "DataFrame"):
+        return data.take(rows)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
-        return data.take(rows) if hasattr(data, "take") else data[rows]
-    return data.take(rows) if is_pandas(data, "DataFrame") else np.asarray(data)[rows]
+        return _unwrapped(data.take(rows) if hasattr(data, "take") else data[rows])
+    return np.asarray(data)[rows]
 
 
-def _take_chunked(chunks: Any, rows: np.ndarray) -> Any:
-    """Arrow's own `take` first joins the chunks of a column of strings, which copies them all."""
-    if chunks.num_chunks == 1 or len(rows) * ROWS_JOINED_PER_LOOKUP > len(chunks):
-        return chunks.take(rows)
-    if hasattr(chunks.type, "ordered"):  # a dictionary, whose levels must stay
-        return chunks.take(rows)
-    return np.fromiter([chunks[row].as_py() for row in rows.tolist()], object, len(rows))
+def _take_arrow(column: Any, rows: np.ndarray) -> Any:
+    """Arrow's own `take` first joins the chunks of a column, which copies them all."""
+    if column.num_chunks == 1 and len(rows) > FEW_ROWS:
+        return column.take(rows)
+    if (name := str(column.type)) in ("string", "large_string"):
+        values = take_strings(column.chunks, name == "large_string", rows)
+    elif column.num_chunks == 1 or len(rows) * ROWS_JOINED_PER_LOOKUP > len(column):
+        return _unwrapped(column.take(rows))
+    else:
+        values = [column[row].as_py() for row in rows.tolist()]
+    return np.fromiter(values, object, len(values))
+
+
+def _unwrapped(taken: Any) -> Any:
+    """A few rows of a series are read sooner as Python objects than through narwhals."""
+    to_list = getattr(taken, "to_list", None) or getattr(taken, "to_pylist", None)
+    if to_list is None or hasattr(type(taken), "columns") or len(taken) > FEW_ROWS:
+        return taken
+    values = to_list()
+    return np.fromiter(values, object, len(values))

@@ -10,12 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from fastgini._core.codes import as_floats
 from fastgini._data.column import Column
 from fastgini._data.feature import NUMBER, Feature, require
 from fastgini._data.limits import LIMITS
 from fastgini._data.messages import column_title, name_mismatch, warn
 from fastgini._data.sources import CORE_DTYPES, Matrix, Source, open_table, stacked
-from fastgini._data.values import typed
+from fastgini._data.values import Level, typed
+
+#: Up to this many rows of a mixed table are encoded sooner by cell than by column.
+MAX_ROWS_BY_CELL = 100
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,35 @@ class Schema:
             warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
         if source.matrix is not None and self.is_numeric:
             return source.matrix
+        if (matrix := self._encode_by_cell(source)) is not None:
+            return matrix
         columns = enumerate(_columns_of(source, owner))
         return stacked([self._encoded(i, column) for i, column in columns], narrow=False)
+
+    def _encode_by_cell(self, source: Source) -> np.ndarray | None:
+        """Encodes a few rows, if they hold only numbers, known levels and gaps; otherwise None."""
+        if source.rows is None or source.shape[0] > MAX_ROWS_BY_CELL or self._codes is None:
+            return None
+        cells = []
+        for row in map(list, source.rows()):
+            for i, codes in self._codes.items():
+                if type(row[i]) in (str, bool, int) and row[i] in codes:
+                    row[i] = codes[row[i]]
+                elif not (row[i] is None or (type(row[i]) is float and row[i] != row[i])):
+                    return None
+            cells += row
+        numbers = as_floats(cells)
+        return None if numbers is None else numbers.reshape(source.shape)
+
+    @cached_property
+    def _codes(self) -> dict[int, Mapping[Level, int]] | None:
+        """The number for each value of each column that is not of numbers. Times have too many."""
+        if any(feature.kind in ("date", "duration") for feature in self.features.values()):
+            return None
+        codes: dict[int, Mapping[Level, int]] = {i: {} for i in self.blank}
+        for i, feature in self.features.items():
+            codes[i] = {False: 0, True: 1} if feature.kind == "boolean" else feature.codes
+        return codes
 
     def encode_column(self, X: Any, i: int, owner: str) -> np.ndarray:
         """One column of what `encode` gives. A 1-D X is a table of one column."""

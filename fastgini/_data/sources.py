@@ -28,6 +28,7 @@ class Source(NamedTuple):
     columns: Callable[[], Iterable[Column]] | None  #: None for a sparse matrix
     booleans: Sequence[int] = ()  #: the columns of `matrix` that a frame holds as booleans
     typed_columns: bool = False  #: each column has a type of its own, as in a frame
+    rows: Callable[[], Sequence[Sequence[Any]]] | None = None  #: as Python objects
 
 
 def open_table(X: Any, owner: str, at_fit: bool, one_column: bool = False) -> Source:
@@ -55,6 +56,8 @@ def as_array(data: Any, name: str) -> np.ndarray:
         return data if hasattr(data, "mask") else np.asarray(data)
     if not isinstance(data, list | tuple):
         return np.asarray(data)
+    if data and isinstance(data[0], str):
+        return np.fromiter(data, object, len(data))
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -86,7 +89,8 @@ def _array_source(array: np.ndarray, owner: str, at_fit: bool) -> Source:
     elif array.dtype.kind == "O" and as_floats(array[0].tolist()) is not None:
         numbers = as_floats(array.ravel().tolist())
         matrix = None if numbers is None else narrowed(numbers.reshape(shape))
-    return Source(shape, None, matrix, lambda: map(array_column, array.T))
+    rows = array.tolist if array.dtype.kind in "OU" else None
+    return Source(shape, None, matrix, lambda: map(array_column, array.T), rows=rows)
 
 
 def _record_source(records: np.ndarray, owner: str) -> Source:
@@ -107,7 +111,7 @@ def _frame_source(frame: PandasFrame | NarwhalsFrame, owner: str, at_fit: bool) 
         return Source(shape, names, canonical(stored, at_fit), None)
     dtypes = frame.numeric_dtypes()
     if dtypes is None:
-        return Source(shape, names, None, frame.columns, typed_columns=True)
+        return Source(shape, names, None, frame.columns, typed_columns=True, rows=frame.rows)
     booleans = [i for i, dtype in enumerate(dtypes) if dtype.kind == "b"]
     matrix = _frame_matrix(frame, set(dtypes), at_fit)
     return Source(shape, names, matrix, frame.columns, booleans, typed_columns=True)
@@ -118,13 +122,15 @@ def _frame_matrix(
 ) -> np.ndarray | None:
     if not dtypes <= CORE_DTYPES:
         return None
-    if len(dtypes) == 1:
-        matrix = frame.to_numpy(*dtypes)
-        return None if at_fit and beyond_float64(matrix) else np.require(matrix, None, "A")
-    matrix = frame.to_numpy(np.result_type(np.float32, *dtypes))
-    if not at_fit:
-        return matrix
-    return None if _reaches_inexact_integers(matrix) else narrowed(matrix)
+    is_mixed = len(dtypes) > 1
+    matrix = frame.to_numpy(np.result_type(np.float32, *dtypes) if is_mixed else next(iter(dtypes)))
+    if matrix.dtype not in CORE_DTYPES:
+        return None
+    if at_fit and (is_mixed or matrix.dtype not in dtypes):
+        return None if _reaches_inexact_integers(matrix) else narrowed(matrix)
+    if at_fit and beyond_float64(matrix):
+        return None
+    return matrix if matrix.flags.aligned else matrix.copy()
 
 
 def fits_float32(numbers: np.ndarray) -> bool:

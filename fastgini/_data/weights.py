@@ -58,7 +58,7 @@ def read_amounts(amounts: Any, name: str) -> np.ndarray:
         numbers = np.ma.filled(numbers, np.nan)
     if not numbers.size:
         return numbers
-    lowest, highest = float(numbers.min()), float(numbers.max())
+    lowest, highest = numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
     if not math.isfinite(highest):
         problem = "NaN" if math.isnan(highest) else "infinity"
         raise ValueError(f"Input {name} contains {problem}. Each must be a finite number.")
@@ -72,7 +72,7 @@ def read_amounts(amounts: Any, name: str) -> np.ndarray:
 
 
 def _refuse_all_zero(weights: np.ndarray, name: str) -> None:
-    if not weights.any():
+    if not weights[0] and not weights.any():
         raise ValueError(f"{name} leaves every row a weight of zero. At least one must be above 0.")
 
 

@@ -94,7 +94,7 @@ def _read_targets(
         n_rows = len(rows)
     labels, classes = read_one_output(y, n_rows, owner)
     weights = read_sample_weight(sample_weight, n_rows)
-    if weights is not None and not weights.all():
+    if weights is not None and np.count_nonzero(weights) < n_rows:
         kept = np.flatnonzero(weights).astype(np.int32)
         rows, labels, weights = kept if rows is None else rows[kept], labels[kept], weights[kept]
     return rows, labels, classes, whole_weights(weights, len(labels))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fastgini._core.records import Kind, Missing
+from fastgini._core.candidates import read_stump
 from fastgini._data import Labels, Schema, order_categories
 from fastgini._tree.grow import Rules, find_split
 from fastgini._tree.tree import Tree
-from fastgini.impurity import Branches, impurity_of
+from fastgini.impurity import Branches
 from fastgini.splits.node import Node, read_choice, read_criterion, read_node
 from fastgini.splits.presorted import Presorted
 from fastgini.splits.split import Split
@@ -184,35 +184,31 @@ def _in_category_order(node: Node) -> tuple[Node, Schema]:
 
 def _as_split(stump: Tree, node: Node, schema: Schema, coding: Schema) -> Split:
     """`schema` is that of the user's table, and `coding` that of the one that was searched."""
-    root = stump.nodes[0]
-    feature, threshold = int(root["feature"]), float(root["threshold"])
-    _, n_left, n_right = stump.nodes["rows"].tolist()
+    feature, threshold, missing_left, rows, counts, weights, impurities = read_stump(
+        stump.nodes, stump.counts, len(node.classes), stump.criterion == "entropy"
+    )
     categories = None
     if (levels := coding.feature(feature).levels) is not None:
-        if int(root["kind"]) == Kind.SUBSET:
+        if len(stump.categories):
             categories = frozenset(levels[code] for code in stump.categories["code"].tolist())
         else:
             categories = frozenset(levels[: math.floor(min(threshold, len(levels))) + 1])
 
-    counts = np.zeros((3, len(node.classes)))
-    counts[stump.counts["node"], stump.counts["label"]] = stump.counts["weight"]
-    counts[0] = counts[1] + counts[2]
-    total, left_weight, right_weight = counts.sum(axis=1).tolist()
-    before, left_impurity, right_impurity = impurity_of(counts, stump.criterion).tolist()
-    impurity = (left_weight * left_impurity + right_weight * right_impurity) / total
+    before, left_impurity, right_impurity = impurities
+    impurity = (weights[1] * left_impurity + weights[2] * right_impurity) / weights[0]
     counts = node.in_user_units(counts)
     return Split(
         feature=feature,
         feature_name=None if schema.names is None else schema.names[feature],
         threshold=None if schema.feature(feature).kind == "category" else threshold,
         categories=categories,
-        missing_left=int(root["missing"]) == Missing.LEFT,
+        missing_left=missing_left,
         impurity=impurity,
         gain=max(before - impurity, 0.0),
         left_impurity=left_impurity,
         right_impurity=right_impurity,
-        n_left=n_left,
-        n_right=n_right,
+        n_left=rows[1],
+        n_right=rows[2],
         classes=node.classes,
         left_counts=counts[1],
         right_counts=counts[2],
