@@ -187,7 +187,10 @@ cdef class Rows:
         return weight
 
     cdef void share_out(self, Fork* fork, double share) noexcept nogil:
-        """Give the child its share of the parked rows, unless that is next to nothing."""
+        """Give the child its share of the parked rows.
+
+        As in J48, it goes without a share of next to nothing, unless it has next to nothing itself.
+        """
         cdef Entry* gap = self.entries + fork.gap
         cdef double weight = 0
         cdef Py_ssize_t i
@@ -195,7 +198,7 @@ cdef class Rows:
             gap[i] = self.parked[self.n_parked - fork.n_parked + i]
             gap[i].weight = max(gap[i].weight * share, MIN_WEIGHT)
             weight += gap[i].weight
-        if share > SMALL:
+        if share > SMALL or fork.child_weight < SMALL:
             fork.child.start = fork.gap
             fork.child_weight += weight
 
