@@ -13,11 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from fastgini._core.records import Kind
 from fastgini._data import Schema
 from fastgini._tree.predict import Predictor, decision_paths
+from fastgini._tree.storage import check_model
 from fastgini._tree.tree import Tree
 from fastgini.estimators.parameters import Allowed, check_parameters, count_threads
 
 #: Fewer rows than this are predicted sooner than threads can be started.
 MIN_ROWS_FOR_THREADS = 64
+#: The fitted attributes that one fit may set and the next may not.
+OPTIONAL = frozenset({"feature_names_in_", "oob_score_", "oob_decision_function_"})
 
 
 class TreeModel:
@@ -131,7 +134,7 @@ class TreeModel:
 
     def _set_fitted(self, schema: Schema, classes: list[np.ndarray], **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step that Ctrl-C cannot divide."""
-        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        kept = {name: value for name, value in vars(self).items() if name not in OPTIONAL}
         self.__dict__ = kept | describe_fit(schema, classes) | attributes
 
     def __dir__(self) -> list[str]:
@@ -218,13 +221,13 @@ class SingleTree(TreeModel):
         """Become the fitted model that a file describes."""
         if len(trees) != 1:
             raise ValueError(f"A {type(self).__name__} has one tree, not {len(trees)}.")
-        check_tree_matches(trees[0], schema, classes)
+        check_model(trees, schema, classes)
         self._set_fitted(schema, classes, _tree=trees[0])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_schema" in state:
-            check_tree_matches(self._tree, self._schema, self._classes)
+            check_model([self._tree], self._schema, self._classes)
 
 
 def describe_fit(schema: Schema, classes: list[np.ndarray]) -> dict[str, Any]:
@@ -242,11 +245,6 @@ def describe_fit(schema: Schema, classes: list[np.ndarray]) -> dict[str, Any]:
     if schema.names is not None:
         attributes["feature_names_in_"] = np.array(schema.names, object)
     return attributes
-
-
-def check_tree_matches(tree: Tree, schema: Schema, classes: list[np.ndarray]) -> None:
-    if tree.n_features != schema.n_features or tuple(tree.n_classes) != tuple(map(len, classes)):
-        raise ValueError("The model is damaged: a tree has other features or classes than it has.")
 
 
 def path_matrix(tree: Tree, leaves: np.ndarray) -> Any:

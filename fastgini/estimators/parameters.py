@@ -31,13 +31,14 @@ def whole(lowest: int) -> Allowed:
 def real(low: float, high: float, ends: str = "[]", ints: bool = True) -> Allowed:
     """A number in an interval, whose `ends` are written as in "[)"."""
 
+    def is_number(value: object) -> bool:
+        return type(value) is float or (isinstance(value, Real) and (ints or not is_whole(value)))
+
     def test(value: Any) -> bool:
-        if type(value) is not float and (
-            not isinstance(value, Real) or (not ints and is_whole(value))
-        ):
-            return False
         return (
-            low < value < high or (value, ends[0]) == (low, "[") or (value, ends[1]) == (high, "]")
+            is_number(value)
+            and (low <= value if ends[0] == "[" else low < value)
+            and (value <= high if ends[1] == "]" else value < high)
         )
 
     return Allowed(f"a float in the range {ends[0]}{low}, {high}{ends[1]}", test)
@@ -58,6 +59,9 @@ ARRAY_LIKE = Allowed(
     "an array-like", lambda v: hasattr(v, "__len__") and not isinstance(v, str | bytes | dict)
 )
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY_LIKE | NONE
+SEED = Allowed("an int in the range [0, 4294967295]", lambda v: is_whole(v) and 0 <= v < 2**32)
+RANDOM_STATE = NONE | SEED | instance("a numpy.random.RandomState", np.random.RandomState)
+N_JOBS = NONE | Allowed("an int other than 0", lambda v: is_whole(v) and v != 0)
 
 
 def check_parameters(model: object, allowed: Mapping[str, Allowed]) -> None:
@@ -70,6 +74,13 @@ def check_parameters(model: object, allowed: Mapping[str, Allowed]) -> None:
                 f"The {name!r} parameter of {type(model).__name__} must be {words}. "
                 f"Got {value!r} instead."
             )
+
+
+def stored(extras: Mapping[str, Any], name: str, allowed: Allowed) -> Any:
+    """A value from a model file, which may be damaged."""
+    if name not in extras or not allowed.test(extras[name]):
+        raise ValueError(f"{name} must be {allowed.words}")
+    return extras[name]
 
 
 def count_threads(n_jobs: int | None) -> int:
