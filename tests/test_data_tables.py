@@ -320,6 +320,14 @@ def test_dates_are_the_same_in_any_unit_and_zone():
     assert Feature("date", utc=True).describe(matrix[0, 0]) == zoned["t"][0]
 
 
+def test_far_dates_do_not_overflow_beside_nanoseconds():
+    near, far = pd.Timestamp("1970-01-02").as_unit("ns"), dt.datetime(9999, 1, 1)
+    schema, matrix = read([[near], [far]])
+    assert [schema.feature(0).describe(seconds) for seconds in matrix[:, 0]] == [near, far]
+    with pytest.raises(ValueError, match="Column 0 has both nanoseconds and centuries"):
+        read([[near + pd.Timedelta(1, "ns")], [far]])
+
+
 def test_objects_in_place_of_the_frame_convert():
     frame = pd.DataFrame(mixed_columns(1))
     schema, matrix = read(frame)
@@ -371,6 +379,7 @@ def test_columns_at_predict_must_match(library, names, message):
         (np.zeros((0, 2)), ValueError, r"0 sample\(s\)"),
         (pd.DataFrame(index=[1]), ValueError, r"0 feature\(s\)"),
         ([[1, 2], [3]], ValueError, "differ in length"),
+        ([[10**400, 1]], ValueError, "Column 0 holds an integer beyond"),
         ([[1j, 2]], ValueError, "Complex data not supported"),
         ([[1j, None]], ValueError, "Complex data not supported"),
         (np.array([[{}, 1]]), TypeError, "Column 0 holds a dict.*argument must be"),

@@ -177,6 +177,8 @@ def _strings(series: Any) -> Column:
 
     if len(series) <= FEW_ROWS or series.null_count() == len(series):
         return Column(np.array(series.to_list(), object))
+    if str(getattr(series.to_native(), "type", "")) == "string_view":  # Arrow cannot look these up
+        series = series.cast(nw.String)
     levels = series.unique().drop_nulls().to_list()
     codes = series.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32)
     return Column(codes.fill_null(-1).to_numpy(), levels)

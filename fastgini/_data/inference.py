@@ -161,8 +161,10 @@ def _refuse_numerals(levels: list[Any], title: str) -> None:
     numerals: list[Any] = []
     odd: list[str] = []
     for level in levels:
-        is_numeral = not isinstance(level, str) or NUMERAL.fullmatch(level)
-        (numerals if is_numeral else odd).append(level)
+        if NUMERAL.fullmatch(str(level)):
+            numerals.append(level)
+        else:
+            odd.append(str(level))
     if not numerals:
         return
     all_whole = all(isinstance(v, str) and INTEGER.fullmatch(v) for v in numerals)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+import sys
 from numbers import Complex, Integral, Number, Real
 from typing import Any, Literal
 
@@ -35,6 +36,7 @@ DTYPE_KINDS: dict[str, Kind] = {
 NUMERAL = re.compile(r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)\s*", re.I | re.A)
 INTEGER = re.compile(r"\s*[-+]?\d{1,300}\s*", re.A)  # longer ones are beyond float64
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+FINER_UNITS = ("ps", "fs", "as")
 
 
 def kind_of(column: Column) -> Kind:
@@ -129,7 +131,8 @@ def check_kept_apart(column: Column, numbers: np.ndarray, title: str) -> None:
     """Refuses a column in which `to_numbers` and float64 merge distinct values."""
     values = column.values
     if values.dtype.kind in "mM":
-        tick = 1 / TICKS_PER_SECOND.get(np.datetime_data(values.dtype)[0], 1)
+        unit = np.datetime_data(values.dtype)[0]
+        tick = 0 if unit in FINER_UNITS else 1 / TICKS_PER_SECOND.get(unit, 1)
         at_risk = np.spacing(np.fmax.reduce(np.abs(numbers))) > tick
     else:
         at_risk = values.dtype.kind == "O" or beyond_float64(values)
@@ -142,7 +145,7 @@ def _seconds(values: np.ndarray) -> np.ndarray:
     """Equal times give the same float64, whatever their units."""
     unit, step = np.datetime_data(values.dtype)
     if unit not in TICKS_PER_SECOND or step != 1 or not values.dtype.isnative:
-        unit = unit if unit in TICKS_PER_SECOND else "ns" if unit in ("ps", "fs", "as") else "s"
+        unit = unit if unit in TICKS_PER_SECOND else "ns" if unit in FINER_UNITS else "s"
         values = values.astype(f"{values.dtype.kind}8[{unit}]")
     whole, part = np.divmod(values.view(np.int64), TICKS_PER_SECOND[unit])
     return np.where(np.isnat(values), np.nan, whole + part / TICKS_PER_SECOND[unit])
@@ -159,16 +162,18 @@ def _decoded(column: Column, types: set[type], title: str) -> Column | None:
     if all_are(bool, np.bool_):
         return Column(looked_up(levels, column.values, False, bool), missing=column.values < 0)
     if all_are(dt.timedelta, dt.time, np.timedelta64):
-        times = np.array([_duration(level) for level in levels])
+        times = _in_one_unit([_duration(level) for level in levels], title)
         return Column(looked_up(times, column.values, "NaT", times.dtype))
     if all_are(Number, np.bool_):
+        if any(type(level) is int and abs(level) > sys.float_info.max for level in levels):
+            raise ValueError(f"{title} holds an integer beyond float64's range. Scale it down.")
         return _numbers(column)
     if not all_are(dt.date, np.datetime64):
         return None
     zoned = {getattr(level, "tzinfo", None) is not None for level in levels}
     if len(zoned) > 1:
         raise ValueError(f"{title} mixes dates with and without a time zone. Give all of them one.")
-    dates = np.array([_date(level) for level in levels])
+    dates = _in_one_unit([_date(level) for level in levels], title)
     return Column(looked_up(dates, column.values, "NaT", dates.dtype), utc=zoned.pop())
 
 
@@ -180,8 +185,17 @@ def _numbers(column: Column) -> Column:
     return Column(looked_up(column.levels, column.values, np.nan, np.float64))
 
 
+def _in_one_unit(times: list[Any], title: str) -> np.ndarray:
+    """NumPy takes the finest unit, even where nanoseconds overflow, as they do in 2262."""
+    finest = np.array(times)
+    coarse = np.array(times, f"{finest.dtype.kind}8[s]")
+    if (finest.astype(coarse.dtype) != coarse).any():
+        raise ValueError(f"{title} has both nanoseconds and centuries. Round it to microseconds.")
+    return finest
+
+
 def _date(value: Any) -> np.datetime64:
-    if hasattr(value, "to_datetime64"):  # pandas keeps nanoseconds
+    if getattr(value, "nanosecond", 0):  # only pandas has them
         return value.to_datetime64()
     if getattr(value, "tzinfo", None) is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
@@ -189,7 +203,7 @@ def _date(value: Any) -> np.datetime64:
 
 
 def _duration(value: Any) -> np.timedelta64:
-    if hasattr(value, "to_timedelta64"):
+    if getattr(value, "nanoseconds", 0):
         return value.to_timedelta64()
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, tzinfo=None) - dt.datetime.min
