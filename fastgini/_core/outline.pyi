@@ -1,0 +1,3 @@
+import numpy as np
+
+def top(nodes: np.ndarray, max_depth: int) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,0 +1,1 @@
+"""The bytes of a model file, and the JSON in it. It knows no tree and no estimator."""
