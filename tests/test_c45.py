@@ -46,7 +46,7 @@ def test_gives_the_recorded_results_of_j48(shared, name, prune):
 
 @needs_weka
 def test_equals_j48_on_random_tables():
-    seeds = [*range(250), 399]  # the last has branches with under a millionth of the weight
+    seeds = [*range(250), 399, 9772]  # these two have weights and values that differ by under 1e-6
     cases = [random_c45_case(seed) for seed in seeds]
     assert differences(cases) == {}
     for case in cases:
@@ -65,7 +65,19 @@ def test_equals_j48_on_real_tables(shared):
 
 def test_a_threshold_is_a_value_of_the_table():
     model = C45Classifier().fit(col([1, 2, 3, 7, 8, 9]), [0, 0, 0, 1, 1, 1])
-    assert model._tree.nodes["threshold"][0] == 3
+    assert model._named_thresholds()[0] == pytest.approx(3, rel=1e-15)
+    assert model.predict(col([3, 3 + 9e-7, 3 + 2e-6])).tolist() == [0, 0, 1]
+
+
+def test_a_value_that_was_rounded_to_float32_keeps_its_side():
+    X, y = col([0.6] * 3 + [0.7] * 3), [0, 0, 0, 1, 1, 1]
+    assert C45Classifier().fit(X, y).score(X.astype(np.float32), y) == 1
+
+
+@pytest.mark.parametrize("values", [[1e-9, 2e-9, 3e-9, 4e-9], [1, 1 + 5e-7, 2, 2]])
+def test_a_named_threshold_parts_close_values_as_the_tree_does(values):
+    named = C45Classifier().fit(col(values), [0, 0, 1, 1])._named_thresholds()[0]
+    assert values[1] <= named < values[2]
 
 
 def test_missing_and_unseen_values_are_shared():

@@ -128,6 +128,12 @@ cdef class Grower:
                 self.step()
         return self.depth == 0
 
+    def close_columns(self):
+        """The columns in which C4.5 met values too close to put a threshold between."""
+        if not self.search.c45:
+            return []
+        return np.flatnonzero(np.asarray(self.search.thresholds.spacing) != APART).tolist()
+
     def records(self):
         """The finished tree's nodes, in preorder; its counts, by node; and its categories."""
         cdef Py_ssize_t i, child, n_categories = 0

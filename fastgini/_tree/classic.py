@@ -34,8 +34,11 @@ def grow_classic(
     weights: np.ndarray,
     weight_scale: float,
     method: Method,
-) -> Tree:
-    """The tree of int32 labels and float64 weights, all above 0, in units of `weight_scale`."""
+) -> tuple[Tree, list[int]]:
+    """The tree, and for C4.5 the columns that have values too close to part.
+
+    Labels are int32. Weights are float64, all above 0, in units of `weight_scale`.
+    """
     table = Table(matrix, "never")
     n_rows, n_features = matrix.shape
     batch = max(1, BATCH_VALUES // n_rows)
@@ -48,6 +51,7 @@ def grow_classic(
     nodes, counts, categories = grower.records()
     order = np.argsort(counts["node"].astype(np.int64) * n_classes + counts["label"], kind="stable")
     criterion = "gini" if method.criterion == "gini" else "entropy"
-    return Tree(
+    tree = Tree(
         nodes, counts.take(order), n_features, (n_classes,), criterion, weight_scale, categories
     )
+    return tree, grower.close_columns()

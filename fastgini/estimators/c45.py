@@ -14,6 +14,8 @@ from fastgini.estimators.parameters import BOOLEAN, CATEGORICAL_FEATURES, real, 
 
 #: A column with at least this many levels for each row is left out of the average gain.
 MANY_LEVELS = 0.3
+#: Values less than this above the one that names a threshold pass it too.
+THRESHOLD_SLACK = 1e-6
 #: Weights that average less than this, or total more than that, cannot be numbers of rows.
 MIN_MEAN_WEIGHT, MAX_TOTAL_WEIGHT = 0.01, 2.0**53
 
@@ -75,6 +77,16 @@ class C45Classifier(ClassicTree):
         self.min_samples_leaf = min_samples_leaf
         self.prune = prune
         self.categorical_features = categorical_features
+
+    def _named_thresholds(self) -> np.ndarray:
+        """For each threshold node, the training value that its threshold stands for.
+
+        It is right to within rounding, and parts the training rows as the threshold does. A column
+        with close values may have rows in the slack, so it keeps the threshold itself.
+        """
+        nodes = self._tree.nodes
+        apart = ~np.isin(nodes["feature"], self._close_columns)
+        return nodes["threshold"] - THRESHOLD_SLACK * apart
 
     def _units(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
         """Weights count as rows. Those that can only be relative are scaled to average 1."""

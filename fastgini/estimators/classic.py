@@ -23,6 +23,8 @@ class ClassicTree(SingleTree, ClassifierMixin, BaseEstimator):
     categorical_features: Any
     #: Positions in `classes_`, in the order in which they win a tie; None for their own order.
     _tie_order: np.ndarray | None = None
+    #: The columns in which C4.5 met values too close to part.
+    _close_columns: list[int]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree.
@@ -50,8 +52,10 @@ class ClassicTree(SingleTree, ClassifierMixin, BaseEstimator):
             matrix, codes, weights = (array[weights > 0] for array in (matrix, codes, weights))
         units, scale = (np.ones(len(codes)), 1.0) if weights is None else self._units(weights)
         method = self._method(count_levels(schema), len(codes), labels)
-        tree = grow_classic(matrix, codes, labels.n_classes[0], units, scale, method)
-        self._set_fitted(schema, labels.classes, _tree=tree, _tie_order=tie_order(labels))
+        tree, close = grow_classic(matrix, codes, labels.n_classes[0], units, scale, method)
+        self._set_fitted(
+            schema, labels.classes, _tree=tree, _tie_order=tie_order(labels), _close_columns=close
+        )
         return self
 
     def _units(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
@@ -76,14 +80,20 @@ class ClassicTree(SingleTree, ClassifierMixin, BaseEstimator):
         return self._labels_of(self._tie_order[self._cache["tie_predictor"].labels(matrix)])
 
     def _extras(self) -> dict[str, Any]:
-        return {"tie_order": None if self._tie_order is None else self._tie_order.tolist()}
+        order = None if self._tie_order is None else self._tie_order.tolist()
+        return {"tie_order": order, "close_columns": self._close_columns}
 
     def _restore(
         self, schema: Schema, classes: list[np.ndarray], trees: list[Tree], extras: dict[str, Any]
     ) -> None:
         order = checked_order(extras.get("tie_order"), classes)
+        close = extras.get("close_columns", [])
+        if not isinstance(close, list) or not all(
+            type(i) is int and 0 <= i < schema.n_features for i in close
+        ):
+            raise ValueError("The model is damaged: it lists a column that it does not have.")
         super()._restore(schema, classes, trees, extras)
-        self._tie_order = order
+        self._tie_order, self._close_columns = order, close
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -82,10 +82,9 @@ cdef class Thresholds:
         cdef double slack = 0 if self.spacing[test.feature] == TINY else SMALL
         test.cut = last_below(column, low, high, midpoint(column, low, high), slack)
         test.threshold = value_of(column, test.cut)
-        if self.spacing[test.feature] != CLOSE:
+        if self.spacing[test.feature] == TINY:
             return 0
-        # J48 lets values less than SMALL above the threshold pass. Here such values are to be
-        # expected, so the threshold takes them in.
+        # J48 lets values less than SMALL above the named one pass, so the threshold takes them in.
         cdef double named = value_of(column, self.first_equal(test.feature, test.cut))
         test.cut = last_below(column, low, high, named, SMALL)
         test.threshold = named + SMALL
