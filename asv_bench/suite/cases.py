@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import ensemble, metrics, tree
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 import fastgini as fg
 
@@ -52,8 +55,13 @@ def use(action: Callable[..., Any], kind: str, data: W, rows: Any = None, **sett
     """Times `action(fitted model, the first rows of X)`."""
 
     def side(ours: bool) -> Call:
-        X, y = data.make(ours)
-        return partial(action, model(ours, kind, **settings).fit(X, y), X[:rows])
+        X, y = data.make()
+        estimator = model(ours, kind, **settings)
+        if data.columns == "categorical" and not ours:  # it must turn new strings into codes too
+            strings = OrdinalEncoder(), list(X.select_dtypes(exclude="number"))
+            encoder = make_column_transformer(strings, remainder="passthrough")
+            estimator = make_pipeline(encoder, estimator)
+        return partial(action, estimator.fit(X, y), X[:rows])
 
     return both(side)
 

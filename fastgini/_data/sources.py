@@ -148,7 +148,9 @@ def narrowed(matrix: np.ndarray) -> np.ndarray:
 
 
 def stacked(columns: Sequence[np.ndarray], narrow: bool) -> np.ndarray:
-    dtype = np.float32 if narrow and all(map(fits_float32, columns)) else np.float64
+    """The columns as one matrix. With `narrow`, their values decide its dtype, not their types."""
+    fits = (fits_float32(c) if narrow else np.can_cast(c.dtype, np.float32) for c in columns)
+    dtype = np.float32 if all(fits) else np.float64
     matrix = np.empty((len(columns), len(columns[0])), dtype)
     for feature, numbers in enumerate(columns):
         matrix[feature] = numbers
