@@ -26,6 +26,8 @@ PATHS = {
     "tallies": {**ALL_TALLIES, "kept_tally_rows": 2**31},
     "kept tallies": {**ALL_TALLIES, "kept_tally_rows": 0},
     "ordered": {**NO_TALLIES, "pair_rows": 0, "bound_classes": 0},
+    "by columns": {"by_row_share": 0},
+    "by rows": {"by_row_share": 1, "kept_tally_rows": 0},
     "batches of one": {"batch_nodes": 1},
     "batches of seven": {"batch_nodes": 7},
 }
@@ -41,6 +43,7 @@ def fit(X, y, weights, parameters, n_threads=1, categorical=None):
         rules["monotonic"] = -rules.pop("monotonic_cst")
     rules = Rules(**rules)
     table = Table(X, "always", categorical, rules.random)
+    table.copy_by_row(2**62 * (growing.TUNING.by_row_share > 0))
     n_classes = tuple(int(top) + 1 for top in y.max(axis=0))
     with Threads(n_threads) as threads:
         tree = growing.grow(table, y, n_classes, weights, rules, seed, threads, share=True)

@@ -16,4 +16,6 @@ cdef extern from *:
 
 def instruction_sets():
     """Their names, the slowest first."""
-    return ["baseline"] + ["avx2"] * FG_AVX2 + ["avx512"] * (FG_AVX2 and FG_AVX512)
+    if not FG_AVX2:
+        return ["baseline"]
+    return ["baseline", "avx2", "avx512"] if FG_AVX512 else ["baseline", "avx2"]

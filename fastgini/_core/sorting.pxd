@@ -7,6 +7,11 @@ cdef enum:
     INSERTION_ITEMS = 20  # up to here, insertion beats clearing and summing a table of digits
     DIGIT_BITS = 11       # 2,048 places to write to still fit the first-level cache
 
+cdef struct Digits:
+    # A key's digits are those of (key - low) >> shift.
+    uint32_t low
+    int shift, bits
+
 
 cdef inline uint64_t item_of(uint32_t key, uint32_t owner) noexcept nogil:
     return <uint64_t>key << 32 | owner
@@ -40,21 +45,33 @@ cdef inline void insertion_sort(uint64_t* items, Py_ssize_t n) noexcept nogil:
         items[j] = item
 
 
-cdef inline void radix_pass(
-    const uint64_t* source, uint64_t* target, Py_ssize_t n, uint64_t low, int shift, int bits
+cdef inline void count_digits(
+    const uint64_t* items, Py_ssize_t n, Digits digits, uint32_t* places, int n_passes
 ) noexcept nogil:
-    cdef uint32_t[2048] place
-    cdef uint32_t mask = (1 << bits) - 1, total = 0, digit
+    cdef uint32_t key, mask = (1 << digits.bits) - 1
     cdef Py_ssize_t i
-    memset(place, 0, sizeof(uint32_t) << bits)
+    cdef int p
+    memset(places, 0, n_passes * sizeof(uint32_t) << digits.bits)
     for i in range(n):
-        place[((source[i] - low) >> shift) & mask] += 1
+        key = (key_of(items[i]) - digits.low) >> digits.shift
+        for p in range(n_passes):
+            places[(p << digits.bits) + (key & mask)] += 1
+            key >>= digits.bits
+
+
+cdef inline void distribute(
+    const uint64_t* source, uint64_t* target, Py_ssize_t n, Digits digits, uint32_t* places
+) noexcept nogil:
+    cdef uint32_t mask = (1 << digits.bits) - 1, total = 0, digit, place
+    cdef Py_ssize_t i
+    cdef uint64_t item
     for digit in range(mask + 1):
-        place[digit], total = total, total + place[digit]
+        places[digit], total = total, total + places[digit]
     for i in range(n):
-        digit = ((source[i] - low) >> shift) & mask
-        target[place[digit]] = source[i]
-        place[digit] += 1
+        item = source[i]
+        digit = ((key_of(item) - digits.low) >> digits.shift) & mask
+        place = places[digit]
+        places[digit], target[place] = place + 1, item
 
 
 cdef inline uint64_t* sort_items(uint64_t* items, uint64_t* spare, Py_ssize_t n) noexcept nogil:
@@ -77,7 +94,14 @@ cdef inline uint64_t* sort_items(uint64_t* items, uint64_t* spare, Py_ssize_t n)
     digit_bits = min(<int>DIGIT_BITS, bit_length(n) + 1)
     passes = (bits + digit_bits - 1) // digit_bits
     digit_bits = (bits + passes - 1) // passes
+    cdef Digits digits = Digits(low, shift, digit_bits)
+    cdef uint32_t[4 << 11] places
+    if passes == 3:
+        count_digits(items, n, digits, places, 3)
+    else:
+        count_digits(items, n, digits, places, passes)
     for i in range(passes):
-        radix_pass(items, spare, n, item_of(low, 0), 32 + shift + i * digit_bits, digit_bits)
+        distribute(items, spare, n, digits, places + (i << digit_bits))
+        digits.shift += digit_bits
         items, spare = spare, items
     return items

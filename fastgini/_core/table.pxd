@@ -11,7 +11,7 @@ cdef struct Column:
     # A value's rank is its place among the column's distinct values. Missing values rank last.
     uint8_t* ranks           # `width` bytes a row, then padding, so that four can always be read
     uint32_t mask            # keeps `width` bytes
-    int32_t width
+    int32_t width, stride    # the stride is the width, except in the copy by rows
     int32_t missing          # the rank of missing values, which is the number of distinct values
     int32_t slack            # ranks further apart than this always have room for a split between
     bint is_sorted
@@ -25,7 +25,7 @@ cdef struct Column:
     # Buckets are runs of ranks with about equal rows. Missing values are in bucket `n_buckets`.
     uint8_t* buckets         # one for each row
     int32_t* bucket_tops     # each bucket's highest rank; NULL where a bucket is a rank
-    int32_t n_buckets
+    int32_t n_buckets, bucket_stride
 
     # A sparse column has `ranks` for its stored rows only, and no buckets.
     int32_t* stored_rows     # ascending; NULL in a dense column
@@ -36,22 +36,24 @@ cdef struct Column:
 
 cdef class Table:
     cdef Column* columns
-    cdef readonly Py_ssize_t n_rows, n_features
+    cdef Column* columns_by_row  # the same columns, pointing into the copy by rows; or NULL
+    cdef readonly Py_ssize_t n_rows, n_features, n_bytes
     cdef readonly bint has_sparse, has_categories
     cdef readonly object source, rounding, categorical
     cdef readonly bint for_random
     cdef object lock
     cdef list chunks
     cdef char* unused
-    cdef Py_ssize_t n_unused, n_taken
+    cdef Py_ssize_t n_unused
 
     cdef void* take(self, Py_ssize_t size) except NULL with gil
+    cdef Column* by_row(self) except? NULL
 
 
 cdef inline int32_t rank_at(const Column* column, Py_ssize_t i) noexcept nogil:
     """The rank of row i, or of stored value i in a sparse column."""
     cdef uint32_t word
-    memcpy(&word, column.ranks + i * column.width, 4)
+    memcpy(&word, column.ranks + i * column.stride, 4)
     return <int32_t>(word & column.mask)
 
 

@@ -22,6 +22,7 @@ import numpy as np
 include "presort/ranks.pxi"
 include "presort/distinct.pxi"
 include "presort/columns.pxi"
+include "presort/by_row.pxi"
 
 cdef enum:
     # Columns are cut from chunks this large, which NumPy puts on huge pages.
@@ -69,24 +70,23 @@ cdef class Job:
         if table.has_categories:
             for i in range(len(features)):
                 self.columns[i].categorical = table.categorical[self.features[i]]
-        self.memory = np.empty(2 * n + 7 * hashed + n // 4 + 1, np.uint64)
+        self.memory = np.empty(2 * n + 6 * hashed + n // 4 + 1, np.uint64)
         cdef uint64_t* words = <uint64_t*>address(self.memory)
         self.sorter.rounding = ROUNDINGS[table.rounding]
-        self.sorter.codes = words
-        self.sorter.hashed.patterns = words + hashed
-        self.sorter.hashed.values = words + 2 * hashed
-        self.sorter.hashed.sizes = <uint32_t*>(words + 3 * hashed)
-        self.sorter.hashed.slots = <uint16_t*>(words + 4 * hashed)
-        self.sorter.ranking.items = words + 7 * hashed
-        self.sorter.ranking.spare = words + 7 * hashed + n
-        self.sorter.hashed.ids = <uint16_t*>(words + 7 * hashed + 2 * n)
+        self.sorter.hashed.patterns = words
+        self.sorter.hashed.values = words + hashed
+        self.sorter.hashed.sizes = <uint32_t*>(words + 2 * hashed)
+        self.sorter.hashed.slots = <uint16_t*>(words + 3 * hashed)
+        self.sorter.ranking.items = words + 6 * hashed
+        self.sorter.ranking.spare = words + 6 * hashed + n
+        self.sorter.hashed.ids = <uint16_t*>(words + 6 * hashed + 2 * n)
 
     def __dealloc__(self):
         free(self.columns)
 
     cdef int sort_dense(self, X, Py_ssize_t n, value_t* typed) except -1:
         cdef Py_ssize_t i, first, size, n_rows = self.table.n_rows
-        cdef Py_ssize_t width = max(BLOCK_BYTES, X.size * sizeof(value_t) // 6) // sizeof(value_t)
+        cdef Py_ssize_t width = max(<Py_ssize_t>(BLOCK_BYTES // sizeof(value_t)), X.size // 6)
         width = max(1, min(n, <Py_ssize_t>BLOCK_COLUMNS, width // n_rows))
         dtype = np.dtype(f"f{sizeof(value_t)}")
         cdef bint readable = X.dtype == dtype and X.flags.aligned
@@ -171,14 +171,14 @@ cdef class Table:
             if size > self.n_unused:
                 self.n_unused = 0
                 # A small table starts with a byte or two for each cell, and doubles from there.
-                n_bytes = max(size, min(CHUNK_BYTES, max(2 * self.source.size, self.n_taken)))
-                n_bytes -= n_bytes % size
-                self.chunks.append(np.empty(n_bytes, np.uint8))
+                chunk = max(size, min(CHUNK_BYTES, max(2 * self.source.size, self.n_bytes)))
+                chunk -= chunk % size
+                self.chunks.append(np.empty(chunk, np.uint8))
                 self.unused = <char*>address(self.chunks[len(self.chunks) - 1])
-                self.n_unused = n_bytes
+                self.n_unused = chunk
             self.unused += size
             self.n_unused -= size
-            self.n_taken += size
+            self.n_bytes += size
             return self.unused - size
 
     def sorted_mask(self):
@@ -219,6 +219,27 @@ cdef class Table:
                 if not self.columns[feature].is_sorted:  # another thread may have come first
                     self.columns[feature] = job.columns[i]
                     self.columns[feature].is_sorted = True
+
+    def copy_by_row(self, Py_ssize_t most_bytes):
+        """Sort every column, and copy the table row by row if it then takes at most this much."""
+        self.sort(np.arange(self.n_features))
+        cdef Py_ssize_t n = self.n_features
+        cdef RowLayout row = lay_out(self.columns, NULL, n, NULL, NULL, RowLayout(0, 0))
+        cdef Py_ssize_t size = (row.bucket_bytes + row.rank_bytes) * self.n_rows
+        if self.by_row() or size == 0 or self.n_bytes + size > most_bytes:
+            return
+        cdef Column* copies = <Column*>self.take(n * sizeof(Column))
+        cdef uint8_t* buckets = <uint8_t*>self.take(size + 64)
+        buckets += -<size_t>buckets % 64  # rows of 16, 32 or 64 bytes then stay in one cache line
+        lay_out(self.columns, copies, n, buckets, buckets + row.bucket_bytes * self.n_rows, row)
+        with nogil:
+            copy_by_row(self.columns, copies, n, self.n_rows)
+        with self.lock:
+            self.columns_by_row = copies
+
+    cdef Column* by_row(self) except? NULL:
+        with self.lock:
+            return self.columns_by_row
 
     def release(self):
         """Sort every column and let go of X."""

@@ -26,6 +26,12 @@ UNLIMITED = 2**31
 SORT_CELLS = 2**22
 #: but at least this many columns, or a row-major table would be read too many times.
 SORT_COLUMNS = 5
+#: A table that the second-level cache holds gains nothing from a copy by rows,
+CACHED_BYTES = 2**20
+#: nor do this few splits, whose nodes are large.
+BY_ROW_SPLITS = 2**9
+#: Memory that any fit may take for the sake of speed.
+SMALL_BYTES = 2**27
 
 
 class Rules(NamedTuple):
@@ -65,6 +71,8 @@ class Tuning(NamedTuple):
     bound_classes: int = 64
     #: Work on fewer cells than this takes less time than waking a thread.
     shared_cells: int = 2**18
+    #: Nodes with up to this share of the table's rows read its copy by rows, if it has one.
+    by_row_share: float = 1 / 16
     #: Nodes in a batch of records.
     batch_nodes: int = 2**14
 
@@ -83,6 +91,9 @@ def presort(table: Table, rules: Rules, n_trees: int, threads: Threads) -> None:
         table.sort(np.arange(table.n_features))
     else:
         threads.map(table.sort, np.array_split(np.arange(table.n_features), n_parts))
+    if table.n_bytes > CACHED_BYTES and n_trees * n_splits >= BY_ROW_SPLITS:
+        # A forest always has the memory to spare. One tree keeps to twice a large float32 input.
+        table.copy_by_row(2**62 if n_trees > 1 else max(SMALL_BYTES, 8 * table.source.size))
 
 
 def grow(

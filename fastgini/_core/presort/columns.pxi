@@ -2,18 +2,25 @@
 
 cdef enum:
     SHARED_BUCKETS = 255   # for a column with more values than one byte can number
+    SAMPLED_ROWS = 4096    # buckets are planned on about this many rows: 16 for each
     DENSE_FILL = 8         # a sparse column that stores over 1 row in 8 is kept like a dense one
 
 cdef struct Sorter:
     # One thread's working memory.
     Ranking ranking
     Hashed hashed
-    uint64_t* codes   # for each hashed value, bucket << 32 | rank
     Rounding rounding
+
+cdef struct Sample:
+    # Some rows' ranks, in order: every `step`th item, each standing for one row or for `sizes`.
+    const uint64_t* items
+    Py_ssize_t n, step
+    const uint32_t* sizes
+    Py_ssize_t n_rows
 
 
 cdef inline void store_rank(Column* column, Py_ssize_t i, uint32_t rank) noexcept nogil:
-    cdef uint8_t* place = column.ranks + i * column.width
+    cdef uint8_t* place = column.ranks + i * column.stride
     if column.width == 1:
         place[0] = <uint8_t>rank
     elif column.width == 2:
@@ -26,7 +33,7 @@ cdef inline void store_rank(Column* column, Py_ssize_t i, uint32_t rank) noexcep
 
 cdef int make_ranks(Table table, Column* column, Py_ssize_t n) except -1 nogil:
     cdef int bits = max(1, bit_length(column.missing + column.has_missing - 1))
-    column.width = (bits + 7) // 8
+    column.stride = column.width = (bits + 7) // 8
     column.mask = 0xFFFFFFFFU >> (32 - 8 * column.width)
     column.ranks = <uint8_t*>table.take(n * column.width + 4)
     return 0
@@ -43,54 +50,84 @@ cdef int keep_values(Table table, Column* column, const double* distinct) except
     return 0
 
 
-cdef void plan_buckets(
-    Column* column, const Ranking* ranking, const uint32_t* sizes, Py_ssize_t n_rows
-) noexcept nogil:
+cdef Sample sample_ranks(Sorter* sorter, bint hashed, Py_ssize_t n_rows) noexcept nogil:
+    cdef Ranking* ranking = &sorter.ranking
+    cdef Py_ssize_t i, step = (n_rows // SAMPLED_ROWS) | 1
+    cdef uint32_t* sizes = sorter.hashed.sizes
+    if not hashed:
+        return Sample(ranking.items, ranking.n_present, step, NULL, n_rows // step)
+    memset(sizes, 0, ranking.n * sizeof(uint32_t))
+    for i from 0 <= i < n_rows by step:
+        sizes[sorter.hashed.ids[i]] += 1
+    return Sample(ranking.items, ranking.n_present, 1, sizes, n_rows // step)
+
+
+cdef inline Py_ssize_t take_rank(Sample* sample) noexcept nogil:
+    """Move past the sample's first rank, and return its rows."""
+    cdef uint32_t rank = key_of(sample.items[0])
+    cdef Py_ssize_t size = 0
+    while sample.n > 0 and key_of(sample.items[0]) == rank:
+        size += sample.sizes[owner_of(sample.items[0])] if sample.sizes else 1
+        sample.items += min(sample.step, sample.n)
+        sample.n -= sample.step
+    return size
+
+
+cdef bint is_mostly_lowest(Sample sample) noexcept nogil:
+    return sample.n > 0 and 2 * take_rank(&sample) > sample.n_rows
+
+
+cdef void plan_buckets(Column* column, Sample sample) noexcept nogil:
     """Share the rows evenly between buckets. A value that fills a bucket gets one to itself."""
-    cdef Py_ssize_t i = 0, size, filled = 0, bucket = 0, quota = n_rows // SHARED_BUCKETS + 1
-    cdef uint32_t rank
-    while i < ranking.n_present and bucket < SHARED_BUCKETS - 1:
-        rank, size = key_of(ranking.items[i]), 0
-        while i < ranking.n_present and key_of(ranking.items[i]) == rank:
-            size += sizes[owner_of(ranking.items[i])] if sizes else 1
-            i += 1
+    cdef Py_ssize_t size, filled = 0, bucket = 0, quota = sample.n_rows // SHARED_BUCKETS + 1
+    cdef int32_t rank, previous = 0
+    while sample.n > 0 and bucket < SHARED_BUCKETS - 1:
+        rank = key_of(sample.items[0])
+        size = take_rank(&sample)
         if filled >= quota or (filled and size >= quota):
-            column.bucket_tops[bucket] = rank - 1
+            column.bucket_tops[bucket] = previous if filled >= 2 * quota else rank - 1
             bucket += 1
-            n_rows -= filled
-            filled, quota = 0, n_rows // (SHARED_BUCKETS - bucket) + 1
-        filled += size
+            sample.n_rows = max(0, sample.n_rows - filled)
+            filled, quota = 0, sample.n_rows // (SHARED_BUCKETS - bucket) + 1
+        filled, previous = filled + size, rank
     column.bucket_tops[bucket] = column.missing - 1
+    column.bucket_tops[bucket + 1] = column.missing
     column.n_buckets = bucket + 1
 
 
 cdef void write_rows(Column* target, const Ranking* ranking) noexcept nogil:
     """Store the rank and bucket of each row, where the items are the rows."""
     cdef Column column = target[0]  # a copy, which the stores are known not to change
-    cdef const uint64_t* items = ranking.items
-    cdef Py_ssize_t i, bucket = 0
-    for i in range(ranking.n):
-        store_rank(&column, owner_of(items[i]), key_of(items[i]))
-        if column.bucket_tops:
-            bucket += <int32_t>key_of(items[i]) > column.bucket_tops[bucket]
-            column.buckets[owner_of(items[i])] = bucket
+    cdef const uint64_t* item = ranking.items
+    cdef const uint64_t* end = item + ranking.n
+    cdef uint32_t top
+    cdef Py_ssize_t bucket = 0
+    while item < end:
+        top = column.bucket_tops[bucket] if column.bucket_tops else column.missing
+        while item < end and key_of(item[0]) <= top:
+            store_rank(&column, owner_of(item[0]), key_of(item[0]))
+            if column.bucket_tops:
+                column.buckets[owner_of(item[0])] = bucket
+            item += 1
+        bucket += 1
 
 
-cdef void write_hashed_rows(Column* target, Sorter* sorter, Py_ssize_t n) noexcept nogil:
+cdef void write_hashed_rows(Column* column, Sorter* sorter, Py_ssize_t n) noexcept nogil:
     """The same, where the items are the hashed values."""
-    cdef Column column = target[0]
-    cdef const uint64_t* items = sorter.ranking.items
     cdef const uint16_t* ids = sorter.hashed.ids
-    cdef uint64_t* codes = sorter.codes
-    cdef Py_ssize_t i, bucket = 0
-    for i in range(sorter.ranking.n):
-        if column.bucket_tops:
-            bucket += <int32_t>key_of(items[i]) > column.bucket_tops[bucket]
-        codes[owner_of(items[i])] = item_of(bucket, key_of(items[i]))
-    for i in range(n):
-        store_rank(&column, i, owner_of(codes[ids[i]]))
-        if column.bucket_tops:
-            column.buckets[i] = key_of(codes[ids[i]])
+    cdef uint16_t[MAX_HASHED] ranks
+    cdef uint8_t[MAX_HASHED] buckets
+    cdef Column by_id = column[0]
+    cdef uint16_t* wide = <uint16_t*>column.ranks
+    cdef uint8_t* narrow = column.ranks if column.width == 1 else column.buckets
+    cdef Py_ssize_t i
+    by_id.buckets = &buckets[0]
+    by_id.ranks = by_id.buckets if column.width == 1 else <uint8_t*>ranks
+    write_rows(&by_id, &sorter.ranking)
+    for i in range(n if column.width == 2 else 0):
+        wide[i] = ranks[ids[i]]
+    for i in range(n if narrow else 0):
+        narrow[i] = buckets[ids[i]]
 
 
 cdef int write_raw_rows(
@@ -106,18 +143,10 @@ cdef int write_raw_rows(
         memcpy(&bits, &value, 4)
         ranks[i] = RAW_MISSING if value != value else raw_rank(bits)
         any_missing |= value != value
-    column.ranks, column.width, column.mask = <uint8_t*>ranks, 4, 0xFFFFFFFFU
+    column.ranks, column.width, column.stride, column.mask = <uint8_t*>ranks, 4, 4, 0xFFFFFFFFU
     column.raw, column.has_missing = True, any_missing
     column.missing = column.slack = RAW_MISSING
     return 0
-
-
-cdef Py_ssize_t lowest_rank_rows(const Ranking* ranking, const uint32_t* sizes) noexcept nogil:
-    cdef Py_ssize_t i = 0, rows = 0
-    while i < ranking.n_present and key_of(ranking.items[i]) == 0:
-        rows += sizes[owner_of(ranking.items[i])] if sizes else 1
-        i += 1
-    return rows
 
 
 cdef int sort_column(
@@ -128,7 +157,6 @@ cdef int sort_column(
     cdef bint is_dense = column.stored_rows == NULL
     cdef bint may_be_raw = table.for_random and is_dense and not column.categorical
     cdef bint hashed = find_distinct(&sorter.hashed, values, n)
-    cdef const uint32_t* sizes = sorter.hashed.sizes if hashed else NULL
     if may_be_raw and not hashed and sorter.rounding == ALWAYS:
         return write_raw_rows(table, column, values, n)
     ranking.n = sorter.hashed.n if hashed else n
@@ -141,14 +169,14 @@ cdef int sort_column(
 
     keep_values(table, column, <double*>ranking.spare)
     make_ranks(table, column, n)
-    column.mostly_lowest = 2 * lowest_rank_rows(ranking, sizes) > n
+    cdef Sample sample = sample_ranks(sorter, hashed, n)
+    column.mostly_lowest, column.bucket_stride = is_mostly_lowest(sample), 1
     if is_dense and column.width == 1:
         column.buckets, column.n_buckets = column.ranks, column.missing
     elif is_dense and not table.for_random:
         column.buckets = <uint8_t*>table.take(n)
         column.bucket_tops = <int32_t*>table.take((MAX_BUCKETS + 1) * sizeof(int32_t))
-        plan_buckets(column, ranking, sizes, n)
-        column.bucket_tops[column.n_buckets] = column.missing
+        plan_buckets(column, sample)
     if hashed:
         write_hashed_rows(column, sorter, n)
     else:

@@ -8,7 +8,7 @@ cdef struct Hashed:
     uint16_t* ids        # for each row, which of the distinct values it has
     uint64_t* patterns   # their bits
     void* values         # the same, in the column's own type
-    uint32_t* sizes      # their numbers of rows
+    uint32_t* sizes      # their rows in a sample
     uint16_t* slots      # id + 1, or 0 where free
     Py_ssize_t n
 
@@ -18,13 +18,12 @@ cdef bint find_distinct(Hashed* hashed, const value_t* values, Py_ssize_t n) noe
     cdef Py_ssize_t i, limit = min(<Py_ssize_t>MAX_HASHED, n // 3), n_found = 0
     if limit < INSERTION_ITEMS // 2:
         return False
-    cdef int bits = bit_length(limit * SLOTS_PER_VALUE - 1)
+    cdef int bits = bit_length(limit * SLOTS_PER_VALUE - 1), shift = 64 - bits
     cdef uint64_t pattern = 0, slot, last_slot = (1 << bits) - 1
     cdef uint32_t found, short_pattern
     cdef uint16_t* slots = hashed.slots
     cdef uint16_t* ids = hashed.ids
     cdef uint64_t* patterns = hashed.patterns
-    cdef uint32_t* sizes = hashed.sizes
     memset(slots, 0, sizeof(uint16_t) << bits)
     for i in range(n):
         if value_t is float:
@@ -32,8 +31,11 @@ cdef bint find_distinct(Hashed* hashed, const value_t* values, Py_ssize_t n) noe
             pattern = short_pattern
         else:
             memcpy(&pattern, values + i, 8)
-        slot = ((pattern ^ (pattern >> 29)) * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+        slot = ((pattern ^ (pattern >> 32)) * 0x9E3779B97F4A7C15ULL) >> shift
         found = slots[slot]
+        if found and patterns[found - 1] == pattern:
+            ids[i] = found - 1
+            continue
         while found and patterns[found - 1] != pattern:
             slot = (slot + 1) & last_slot
             found = slots[slot]
@@ -42,11 +44,9 @@ cdef bint find_distinct(Hashed* hashed, const value_t* values, Py_ssize_t n) noe
                 return False
             patterns[n_found] = pattern
             (<value_t*>hashed.values)[n_found] = values[i]
-            sizes[n_found] = 0
             n_found += 1
             found = n_found
             slots[slot] = found
         ids[i] = found - 1
-        sizes[found - 1] += 1
     hashed.n = n_found
     return True

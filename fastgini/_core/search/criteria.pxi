@@ -81,7 +81,7 @@ cdef Side side_of(const Search* search, const count_t* left, bint is_right) noex
     cdef const Problem* problem = search.problem
     cdef Py_ssize_t output, c = 0, first, end = 0
     cdef double terms, impurity = 0
-    cdef count_t weight, count
+    cdef count_t weight = 0, count
     for output in range(problem.n_outputs):
         first, weight, terms = end, 0, 0
         while end < search.node.n_classes and (

@@ -17,7 +17,7 @@ cdef struct Draws:
 cdef bint is_constant(Search* search, const Column* column) noexcept nogil:
     if column.stored_rows:
         return is_constant_extent(column, stored_extent(search, column, stored_items(search, column)))
-    cdef const int32_t* rows = search.rows
+    cdef const count_t* rows = search.rows
     cdef Py_ssize_t i
     cdef int32_t rank, low = rank_at(column, rows[0]), high = low
     for i in range(search.node.n_rows - 1, 0, -1):  # the last row is of another class
@@ -56,7 +56,7 @@ cdef int draw_features(Table table, Problem* problem, Search* search, Draws* dra
         if problem.rules.random:
             is_live = try_at_random(search, n_live, &draws.state, &draws.threshold)
         else:
-            is_live = not is_constant(search, problem.columns + feature)
+            is_live = not is_constant(search, search.columns + feature)
         if is_live:
             end -= 1
             permutation[place], permutation[end] = permutation[end], feature

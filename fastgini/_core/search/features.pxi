@@ -96,7 +96,8 @@ cdef inline void screen_tally(Search* search, int32_t draw, const count_t* tally
 
 cdef void search_batch(Search* search, const Tallies* tallies, Batch* batch) noexcept nogil:
     cdef Rows rows = Rows(
-        search.rows, search.weights, search.runs, search.node.n_rows, search.node.n_classes
+        search.columns, search.rows, search.weights, search.runs, search.node.n_rows,
+        search.node.n_classes
     )
     cdef count_t* targets[GROUP]
     cdef Py_ssize_t g, stride, used = search.stack_used, n_waiting = search.n_waiting
@@ -105,7 +106,7 @@ cdef void search_batch(Search* search, const Tallies* tallies, Batch* batch) noe
             targets[g] = tally_in(tallies, search.node.tally, batch.features[g])
             held_in(tallies, search.node.tally)[batch.features[g]] = True
         else:
-            stride = stride_for(search.problem.columns[batch.features[g]].n_buckets)
+            stride = stride_for(search.columns[batch.features[g]].n_buckets)
             targets[g] = take(search, search.n_channels * stride) + LANES
     count_group(search, &rows, batch.features, targets, batch.size)
     for g in range(batch.size):
@@ -128,7 +129,7 @@ cdef void search_features(
     forget_best(search)
     for draw in range(first, end):
         feature, used, n_waiting = problem.drawn[draw], search.stack_used, search.n_waiting
-        column = problem.columns + feature
+        column = search.columns + feature
         if column.categorical:
             search_subsets(search, draw)
         elif problem.n_outputs > 1 or column.stored_rows or problem.careful[draw]:

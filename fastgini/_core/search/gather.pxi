@@ -93,7 +93,7 @@ cdef void gather_sparse(const Search* search, const Column* column, count_t* key
 cdef inline void gather(const Search* search, const Column* shared, count_t* keys) noexcept nogil:
     """Each row's rank, then a vector of copies of the first."""
     cdef Column column = shared[0]  # a copy, which the stores are known not to change
-    cdef const int32_t* rows = search.rows
+    cdef const count_t* rows = search.rows
     cdef Py_ssize_t i, n = search.node.n_rows
     if column.stored_rows:
         gather_sparse(search, shared, keys)

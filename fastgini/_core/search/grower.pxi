@@ -51,7 +51,11 @@ cdef class Grower:
         problem.tuning = Tuning(
             tuning.pair_rows, tuning.bucket_rows, tuning.bound_classes, tuning.kept_tally_rows,
             tuning.shared_cells, tuning.exact_counts_per_row, tuning.tally_counts_per_row,
+            tuning.by_row_share,
         )
+        problem.columns_by_row = table.by_row()
+        if problem.columns_by_row:
+            problem.by_row_rows = <Py_ssize_t>(problem.tuning.by_row_share * table.n_rows)
         problem.labels, problem.n_outputs = <int32_t*>address(labels), len(first_label) - 1
         problem.first_label = <int32_t*>address(first_label)
         problem.n_labels = problem.first_label[problem.n_outputs]
@@ -83,7 +87,7 @@ cdef class Grower:
         cdef Node* root = <Node*>extend(&self.stack, 1, sizeof(Node))
         cdef Run* runs = <Run*>extend(&self.runs, problem.n_labels, sizeof(Run))
         cdef Py_ssize_t i
-        problem.rows = <int32_t*>self.memory.new(n + 1, sizeof(int32_t))
+        problem.rows = <count_t*>self.memory.new(n + 1, sizeof(count_t))
         problem.weights = <count_t*>self.memory.new(n + 1, sizeof(count_t))
         self.left_ends = <int32_t*>self.memory.zeros(problem.n_labels, sizeof(int32_t))
         with nogil:
@@ -226,10 +230,7 @@ cdef class Grower:
             share_limits(search, &split.left, &split.right)
         if not (may_split(problem, &split.left) | may_split(problem, &split.right)):
             return 0
-        if problem.weighted:
-            move_rows(problem, search, division, self.left_ends, True)
-        else:
-            move_rows(problem, search, division, self.left_ends, False)
+        move_rows(problem, search, division, self.left_ends)
         set_run_ends(search, &split.right, right_runs, self.left_ends, True)
         set_run_ends(search, &split.left, left_runs, self.left_ends, False)
         if search.node.tally >= 0 and split.left.n_rows < split.right.n_rows:

@@ -42,11 +42,17 @@ cdef extern from *:
     #if defined(__AVX2__) && !defined(FG_ONE_LANE)
     #include <immintrin.h>
     #define fg_signs(v) (FG_WHOLE ? _mm256_movemask_ps((__m256)v) : _mm256_movemask_pd((__m256d)v))
+    #define fg_permute(v, p) ((fg_words)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)p))
+    #define fg_count_bits __builtin_popcount
+    #define FG_AVX2 1
     #else
-    #define fg_signs(v) -1
+    #define fg_signs(v) 0
+    #define fg_permute(v, p) v
+    #define fg_count_bits(b) (int)(0x4332322132212110 >> 4 * (b) & 7)
+    #define FG_AVX2 0
     #endif
     """
-    const bint WHOLE "FG_WHOLE"
+    const bint WHOLE "FG_WHOLE", AVX2 "FG_AVX2"
     enum: LANES "FG_LANES"
     ctypedef int64_t count_t "fg_count"
     ctypedef double real_t "fg_real"
@@ -62,7 +68,9 @@ cdef extern from *:
     reals splat_real "fg_splat_real"(double) nogil
     count_t lane_of "fg_lane"(words, int) nogil
     reals convert "fg_convert"(words) nogil
-    int sign_bits "fg_signs"(words) nogil  # or -1 where there is no instruction for it
+    int sign_bits "fg_signs"(words) nogil            # these two with AVX2 only
+    words permute "fg_permute"(words, words) nogil
+    int count_bits "fg_count_bits"(int) nogil        # of a mask's LANES bits
     int lowest_bit "fg_lowest_bit"(uint64_t) nogil
     void check "assert"(bint) nogil        # in debug builds only
 
@@ -124,11 +132,27 @@ cdef inline reals to_reals(words value) noexcept nogil:
 
 cdef inline uint64_t mask_bits(words mask) noexcept nogil:
     cdef int lane, bits = sign_bits(mask)
-    if sign_bits(splat(0)) < 0:
-        bits = 0
+    if not AVX2:
         for lane in range(LANES):
             bits |= lane_of(mask, lane) & (1 << lane)
     return bits
+
+
+# For each mask's bits, the 32-bit lanes to take so that the selected lanes come first.
+cdef int32_t[256][8] SELECTIONS
+for _bits in range(1 << LANES):
+    SELECTIONS[_bits] = sorted(range(8), key=lambda part: not _bits >> part * LANES // 8 & 1)
+
+
+cdef inline void store_selected(count_t* place, words value, int bits) noexcept nogil:
+    """Store the lanes whose bits are set, side by side. The rest of the vector is overwritten."""
+    cdef int lane
+    if AVX2:
+        store(place, permute(value, load(<count_t*>SELECTIONS[bits])))
+        return
+    for lane in range(LANES):
+        place[0] = lane_of(value, lane)
+        place += bits >> lane & 1
 
 
 cdef inline count_t lane_sum(words value) noexcept nogil:

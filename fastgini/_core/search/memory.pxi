@@ -42,7 +42,7 @@ cdef int equip_search(
     search.unstored = <count_t*>memory.new(labels, sizeof(count_t))
     # The screens that wait, a batch of tallies, one feature's keys and its span, a stretch of
     # that, and a screen for each round.
-    search.stack_size = WAITING_COUNTS + 10 * n + (channels + 2) * ROUND_LANES * MAX_ROUNDS
+    search.stack_size = WAITING_COUNTS + 14 * n + (channels + 2) * ROUND_LANES * MAX_ROUNDS
     search.stack = <count_t*>memory.new(search.stack_size, sizeof(count_t))
     search.counts = <count_t*>memory.new(GROUP * channels * SCORE_ROW, sizeof(count_t))
     search.scores = <real_t*>memory.new(CLASS_TERMS + channels * SCORE_ROW, sizeof(real_t))

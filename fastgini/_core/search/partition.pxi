@@ -59,41 +59,51 @@ cdef inline double threshold_between(const Column* column, const Division* divis
     return middle if low <= middle < high and not isinf(middle) else low
 
 
-cdef inline void move_rows(
-    Problem* problem, const Search* search, const Division* division, int32_t* left_ends,
-    bint weighted,
+cdef inline void move_left(
+    count_t* values, const count_t* sides, count_t* waiting, Py_ssize_t n
 ) noexcept nogil:
-    """Partition the rows, keeping their order. `left_ends` gets each run's end on the left.
+    """Partition n values in place, keeping their order, with no branch on the data.
 
-    Every row is written to both sides and one side moves on, so nothing branches on the data.
-    The right side waits where the keys were.
+    `sides` has a pair for each vector: its left lanes as bits, and the left rows before it.
     """
-    cdef int32_t* rows = problem.rows + search.node.start
-    cdef count_t* weights = problem.weights + search.node.start
+    cdef words value, following = load(values + n)  # whole vectors spill into the next node
+    cdef Py_ssize_t i, n_left
+    for i from 0 <= i < n by LANES:
+        value, n_left = load(values + i), sides[1]
+        store_selected(values + n_left, value, sides[0])
+        store_selected(waiting + i - n_left, value, sides[0] ^ ((1 << LANES) - 1))
+        sides += 2
+    n_left = sides[1]
+    for i from n_left <= i < n by LANES:
+        store(values + i, load(waiting + i - n_left))
+    store(values + n, following)
+
+
+cdef inline void move_rows(
+    Problem* problem, const Search* search, const Division* division, int32_t* left_ends
+) noexcept nogil:
+    """Put the left rows first. `left_ends` gets the end of each run among them."""
+    cdef Py_ssize_t c, i, n_left = 0, n = search.node.n_rows, start = search.node.start
     cdef count_t* keys = division.keys
-    cdef count_t* right_weights = keys + search.node.n_rows
-    cdef count_t weight, cut = division.cut
-    cdef Py_ssize_t c, i = 0, end, goes_left, n_left = 0
-    cdef int32_t row
-    cdef bint grouped = problem.n_outputs == 1
-    for c in range(search.node.n_classes if grouped else 1):
-        end = search.runs[c].end if grouped else search.node.n_rows
-        while i < end:
-            row, goes_left = rows[i], keys[i] <= cut
-            rows[n_left] = keys[i - n_left] = row
-            if weighted:
-                weight = weights[i]
-                weights[n_left] = right_weights[i - n_left] = weight
-            n_left += goes_left
-            i += 1
-        left_ends[c] = n_left
+    cdef count_t* sides = keys + n + LANES
+    cdef count_t* side = sides
+    cdef words cut = splat(division.cut)
+    store(keys + n, splat(INT32_MAX))
+    for i from 0 <= i < n by LANES:
+        side[0], side[1] = mask_bits(~below(cut, load(keys + i))), n_left
+        n_left += count_bits(side[0])
+        side += 2
+    side[0], side[1] = 0, n_left
     check(n_left == division.n_left)
-    for i in range(search.node.n_rows - n_left):
-        rows[n_left + i] = keys[i]
-        if weighted:
-            weights[n_left + i] = right_weights[i]
-    for i in range(search.node.n_rows if problem.place else 0):
-        problem.place[rows[i]] = search.node.start + i
+    move_left(problem.rows + start, sides, keys, n)
+    if problem.weighted:
+        move_left(problem.weights + start, sides, keys, n)
+    for c in range(search.node.n_classes if problem.n_outputs == 1 else 0):
+        i = search.runs[c].end
+        side = sides + 2 * (<size_t>i // LANES)
+        left_ends[c] = side[1] + count_bits(side[0] & ((1 << <size_t>i % LANES) - 1))
+    for i in range(start, start + n if problem.place else 0):
+        problem.place[problem.rows[i]] = i
 
 
 cdef inline Node child_of(

@@ -38,7 +38,7 @@ cdef inline reals score_lanes(const Search* search, const Pass* p) noexcept nogi
     cdef count_t unit = search.log_unit
     cdef reals terms, left_loss, right_loss, loss, lowest = splat_real(INFINITY)
     cdef words left, weight, legal
-    cdef Sides sides
+    cdef Sides sides = Sides(lowest, lowest, lowest, lowest)  # the first class sets it
     cdef Py_ssize_t lane, c
     for lane from 0 <= lane < p.n_lanes by LANES:
         weight = splat(0)

@@ -144,30 +144,24 @@ cdef bint search_span(
     return screen.bound <= search.limit
 
 
-cdef Span select_rows(Search* search, const Span* span, count_t low, count_t high) noexcept nogil:
-    """The span's rows with ranks from low to high. The stack has room for all of them."""
-    cdef count_t* places = search.stack + search.stack_used
-    cdef Py_ssize_t start, i, n = 0
-    cdef uint64_t bits
-    cdef words keys
-    for start in range(0, span.n, 64):
-        bits = 0
-        for i from 0 <= i < min(64, span.n - start) by LANES:
-            keys = load(span.keys + start + i)
-            bits |= mask_bits(below(splat(low - 1), keys) & below(keys, splat(high + 1))) << i
-        if span.n - start < 64:
-            bits &= (<uint64_t>1 << (span.n - start)) - 1
-        while bits:
-            places[n] = start + lowest_bit(bits)
-            bits &= bits - 1
-            n += 1
-    cdef count_t* kept = take(search, n + LANES)  # the keys take the place of their places
-    cdef count_t* classes = take(search, n)
-    cdef count_t* weights = take(search, n)
-    for i in range(n):
-        classes[i], weights[i] = span.classes[places[i]], span.weights[places[i]]
-        kept[i] = span.keys[places[i]]
-    return Span(kept, classes, weights, n)
+cdef Span select_rows(Search* search, const Span* source, count_t low, count_t high) noexcept nogil:
+    """The span's rows with ranks from low to high."""
+    cdef Span span = source[0]
+    cdef count_t* keys = take(search, span.n + LANES)
+    cdef count_t* classes = take(search, span.n)
+    cdef count_t* weights = take(search, span.n)
+    cdef Py_ssize_t i, n = 0
+    cdef int bits
+    cdef words key
+    store(span.keys + span.n, splat(-1))
+    for i from 0 <= i < span.n by LANES:
+        key = load(span.keys + i)
+        bits = mask_bits(below(splat(low - 1), key) & below(key, splat(high + 1)))
+        store_selected(keys + n, key, bits)
+        store_selected(classes + n, load(span.classes + i), bits)
+        store_selected(weights + n, load(span.weights + i), bits)
+        n += count_bits(bits)
+    return Span(keys, classes, weights, n)
 
 
 cdef inline bint has_room(const Search* search, Py_ssize_t n_rows) noexcept nogil:

@@ -26,7 +26,7 @@ cdef struct Rules:
 
 cdef struct Tuning:  # see `_tree.grow.Tuning`
     Py_ssize_t pair_rows, bucket_rows, bound_classes, kept_tally_rows, shared_cells
-    double exact_counts_per_row, tally_counts_per_row
+    double exact_counts_per_row, tally_counts_per_row, by_row_share
 
 cdef struct Run:
     int32_t label
@@ -45,9 +45,11 @@ cdef struct Node:
 cdef struct Problem:
     # One tree's data. Threads read it and never write it.
     const Column* columns
+    const Column* columns_by_row  # for nodes of up to `by_row_rows`
+    Py_ssize_t by_row_rows
     Rules rules
     Tuning tuning
-    int32_t* rows
+    count_t* rows
     count_t* weights        # beside `rows`
     int32_t* place          # for sparse columns: where each row is in `rows`, or NULL
     const int32_t* labels   # of the table's rows; read only where there are several outputs
@@ -103,7 +105,8 @@ cdef struct Search:
     # One thread's search of the open node.
     const Problem* problem
     Node node
-    const int32_t* rows
+    const Column* columns
+    const count_t* rows
     const count_t* weights
     Run* runs
     Py_ssize_t n_channels
@@ -135,8 +138,12 @@ cdef struct Search:
     double* direction
 
 
+cdef inline const Column* columns_for(const Problem* problem, const Node* node) noexcept nogil:
+    return problem.columns_by_row if node.n_rows <= problem.by_row_rows else problem.columns
+
+
 cdef inline const Column* drawn_column(const Search* search, Py_ssize_t draw) noexcept nogil:
-    return search.problem.columns + search.problem.drawn[draw]
+    return search.columns + search.problem.drawn[draw]
 
 
 cdef inline int constraint(const Search* search, Py_ssize_t draw) noexcept nogil:
@@ -161,7 +168,7 @@ cdef inline void open_node(Search* search, const Node* node, const Run* runs) no
     cdef Py_ssize_t c
     check(0 <= node.start and node.start + node.n_rows <= problem.n_rows)
     check(0 < node.n_classes <= problem.n_labels)
-    search.node = node[0]
+    search.node, search.columns = node[0], columns_for(problem, node)
     search.rows, search.weights = problem.rows + node.start, problem.weights + node.start
     for c in range(node.n_classes):
         search.runs[c] = runs[c]

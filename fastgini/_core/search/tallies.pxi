@@ -14,7 +14,8 @@ cdef struct Tallies:
 
 cdef struct Rows:
     # What it takes to count a node.
-    const int32_t* rows
+    const Column* columns
+    const count_t* rows
     const count_t* weights
     const Run* runs
     Py_ssize_t n_rows, n_classes
@@ -63,15 +64,15 @@ cdef inline bint suits_tally(
 
 cdef inline void count_run(
     const Rows* rows, Py_ssize_t first, Py_ssize_t end, const uint8_t** buckets, count_t** counts,
-    int size, bint weighted,
+    Py_ssize_t stride, int size, bint weighted,
 ) noexcept nogil:
-    cdef const int32_t* row_numbers = rows.rows
+    cdef const count_t* row_numbers = rows.rows
     cdef const count_t* weights = rows.weights
     cdef Py_ssize_t i, row
     cdef count_t weight = 1
     cdef int g
     for i in range(first, end):
-        row = row_numbers[i]
+        row = row_numbers[i] * stride
         if weighted:
             weight = weights[i]
         for g in range(size):
@@ -86,23 +87,24 @@ cdef inline void count_group_of(
     cdef count_t* counts[GROUP]
     cdef Py_ssize_t[GROUP] strides
     cdef Py_ssize_t c, first = 0, used = 0, n_channels = rows.n_classes + problem.counts_rows
+    cdef Py_ssize_t stride = rows.columns[features[0]].bucket_stride
     cdef int g
     for g in range(size):
-        buckets[g] = problem.columns[features[g]].buckets
-        strides[g] = stride_for(problem.columns[features[g]].n_buckets)
+        buckets[g] = rows.columns[features[g]].buckets
+        strides[g] = stride_for(rows.columns[features[g]].n_buckets)
         counts[g] = search.counts + used + LANES
         used += n_channels * strides[g]
     memset(search.counts, 0, (used + LANES) * sizeof(count_t))
     for c in range(rows.n_classes):
         if problem.weighted:
-            count_run(rows, first, rows.runs[c].end, buckets, counts, size, True)
+            count_run(rows, first, rows.runs[c].end, buckets, counts, stride, size, True)
         else:
-            count_run(rows, first, rows.runs[c].end, buckets, counts, size, False)
+            count_run(rows, first, rows.runs[c].end, buckets, counts, stride, size, False)
         first = rows.runs[c].end
         for g in range(size):
             counts[g] += strides[g]
     if problem.counts_rows:
-        count_run(rows, 0, rows.n_rows, buckets, counts, size, False)
+        count_run(rows, 0, rows.n_rows, buckets, counts, stride, size, False)
     for g in range(size):
         counts[g] -= rows.n_classes * strides[g]
         for c in range(n_channels):
@@ -152,18 +154,19 @@ cdef void gather_live_rows(Search* search, Screen* screen) noexcept nogil:
     """Make the screen's span of the rows in the live ones of the column's own buckets."""
     cdef const Column* column = drawn_column(search, screen.draw)
     cdef const uint8_t* buckets = column.buckets
-    cdef const int32_t* rows = search.rows
+    cdef const count_t* rows = search.rows
     cdef uint8_t[MAX_BUCKETS] live
     cdef count_t* places = search.stack + search.stack_used
-    cdef Py_ssize_t i, c = 0, n = 0
+    cdef Py_ssize_t i, c = 0, n = 0, stride = column.bucket_stride
     cdef bint any_live = False
     for i in range(screen.n_lanes):
         live[i] = is_live(search, screen, i)
         any_live |= live[i]
     live[screen.n_lanes] = False  # the missing rows
     for i in range(search.node.n_rows if any_live else 0):
-        places[n] = i
-        n += live[buckets[rows[i]]]
+        if live[buckets[rows[i] * stride]]:
+            places[n] = i
+            n += 1
     cdef count_t* keys = take(search, n)  # they take the place of their places
     cdef count_t* classes = take(search, n)
     cdef count_t* weights = take(search, n)
@@ -220,8 +223,8 @@ cdef void hand_over(
     cdef const Problem* problem = search.problem
     cdef const Node* smaller = &handover.smaller
     cdef Rows rows = Rows(
-        problem.rows + smaller.start, problem.weights + smaller.start, handover.smaller_runs,
-        smaller.n_rows, smaller.n_classes,
+        columns_for(problem, smaller), problem.rows + smaller.start,
+        problem.weights + smaller.start, handover.smaller_runs, smaller.n_rows, smaller.n_classes,
     )
     cdef count_t* targets[GROUP]
     cdef const int32_t* features
