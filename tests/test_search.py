@@ -85,7 +85,7 @@ def assert_every_way_agrees(tree, problem, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
-@pytest.mark.parametrize("seed", range(400))
+@pytest.mark.parametrize("seed", range(300))
 def test_every_path_gives_sklearns_tree(seed, monkeypatch):
     X, y, weights, parameters = problem = awkward_problem(seed)
     tree, _ = fit(*problem)

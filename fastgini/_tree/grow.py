@@ -72,7 +72,7 @@ class Tuning(NamedTuple):
     #: Work on fewer cells than this takes less time than waking a thread.
     shared_cells: int = 2**18
     #: Nodes with up to this share of the table's rows read its copy by rows, if it has one.
-    by_row_share: float = 1 / 16
+    by_row_share: float = 1 / 32
     #: Nodes in a batch of records.
     batch_nodes: int = 2**14
 

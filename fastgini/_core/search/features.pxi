@@ -66,12 +66,12 @@ cdef bint search_gathered(Search* search, Screen* screen) noexcept nogil:
     cdef Py_ssize_t n = search.node.n_rows
     cdef count_t* keys = take(search, n + LANES)
     cdef const count_t* before = search.zeros
-    gather(search, column, keys)
     screen.span, screen.missing = Span(keys, NULL, search.weights, n), NULL
     if n <= min(2 * LANES, search.problem.tuning.pair_rows) and not column.has_missing:
+        gather(search, column, keys, False)
         search_pairs(search, screen, before, False)
         return False
-    cdef Extent extent = extent_of(keys, n, column.missing)
+    cdef Extent extent = gather(search, column, keys, True)
     cdef bint drop_lowest = column.mostly_lowest and extent.low == 0 and extent.high > 0
     screen.span.classes = classes_of_rows(search)
     screen.low, screen.high = extent.low, extent.high

@@ -82,39 +82,58 @@ cdef void count_unstored(Search* search, Py_ssize_t n) noexcept nogil:
             search.unstored[classes[index * n_outputs + output]] -= search.weights[index]
 
 
-cdef void gather_sparse(const Search* search, const Column* column, count_t* keys) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(search.node.n_rows):
+cdef Extent gather_sparse(const Search* search, const Column* column, count_t* keys) noexcept nogil:
+    cdef Py_ssize_t i, n = search.node.n_rows, n_stored = stored_items(search, column)
+    for i in range(n):
         keys[i] = column.zero
-    for i in range(stored_items(search, column)):
+    for i in range(n_stored):
         keys[owner_of(search.items[i])] = key_of(search.items[i])
-
-
-cdef inline void gather(const Search* search, const Column* shared, count_t* keys) noexcept nogil:
-    """Each row's rank, then a vector of copies of the first."""
-    cdef Column column = shared[0]  # a copy, which the stores are known not to change
-    cdef const count_t* rows = search.rows
-    cdef Py_ssize_t i, n = search.node.n_rows
-    if column.stored_rows:
-        gather_sparse(search, shared, keys)
-    else:
-        for i in range(n):
-            keys[i] = rank_at(&column, rows[i])
     store(keys + n, splat(keys[0]))
+    return stored_extent(search, column, n_stored)
 
 
-cdef inline Extent extent_of(const count_t* keys, Py_ssize_t n, count_t missing) noexcept nogil:
-    """The extent of n keys that are padded to whole vectors with one of their own."""
-    cdef words low = splat(INT32_MAX), high = splat(INT32_MIN), any_missing = splat(0)
-    cdef words key, is_present
+cdef inline words ranks_of(const Column* column, const count_t* rows) noexcept nogil:
+    """The ranks of a vector of rows in a dense column."""
+    cdef words ranks = splat(0)
+    cdef uint32_t word
+    cdef int lane
+    for lane in range(LANES):
+        memcpy(&word, column.ranks + <Py_ssize_t>rows[lane] * column.stride, 4)
+        set_lane(ranks, lane, <int32_t>word)
+    return ranks & splat(<int32_t>column.mask)
+
+
+cdef count_t highest_present(const count_t* keys, Py_ssize_t n, count_t missing) noexcept nogil:
+    cdef words high = splat(INT32_MIN)
     cdef Py_ssize_t i
     for i from 0 <= i < n by LANES:
-        key = load(keys + i)
-        is_present = below(key, splat(missing))
-        any_missing |= ~is_present
-        low = least(low, key)
-        high = greatest(high, choose(is_present, key, high))
-    return Extent(lane_least(low), lane_greatest(high), mask_bits(any_missing) != 0)
+        high = greatest(high, choose(below(load(keys + i), splat(missing)), load(keys + i), high))
+    return lane_greatest(high)
+
+
+cdef inline Extent gather(
+    const Search* search, const Column* shared, count_t* keys, bint with_extent
+) noexcept nogil:
+    """Store each row's rank. Copies of the first fill the last vector."""
+    cdef Column column = shared[0]  # a copy, which the stores are known not to change
+    cdef const count_t* rows = search.rows
+    cdef Py_ssize_t i, n = search.node.n_rows, last = (n - 1) & -LANES
+    if column.stored_rows:
+        return gather_sparse(search, shared, keys)
+    cdef words key = ranks_of(&column, rows + last)  # reaches into the next node's rows
+    key = choose(first_lanes(n - last), key, splat(rank_at(&column, rows[0])))
+    store(keys + last, key)
+    cdef words low = key, high = key
+    for i from 0 <= i < last by LANES:
+        key = ranks_of(&column, rows + i)
+        store(keys + i, key)
+        low, high = least(low, key), greatest(high, key)
+    if not with_extent:
+        return Extent(0, 0, False)
+    cdef count_t top = lane_greatest(high)
+    if top == column.missing:
+        return Extent(lane_least(low), highest_present(keys, n, top), True)
+    return Extent(lane_least(low), top, False)
 
 
 cdef inline bint is_constant_extent(const Column* column, Extent extent) noexcept nogil:
@@ -132,3 +151,31 @@ cdef uint64_t* sorted_items(Search* search, const Column* column) noexcept nogil
     if sort_items(items, items + n, n) != items:
         memcpy(items, items + n, n * sizeof(uint64_t))
     return items
+
+
+cdef inline Py_ssize_t mark_sides(
+    count_t* keys, Py_ssize_t n, count_t cut, count_t* sides
+) noexcept nogil:
+    """Note a pair for each vector of keys, and one more: its left lanes as bits, and the number
+    of left rows before it. Returns their number in all."""
+    cdef Py_ssize_t i, n_left = 0, last = (n - 1) & -LANES
+    cdef int bits
+    for i from 0 <= i <= last by LANES:
+        bits = mask_bits(below(splat(cut), load(keys + i))) ^ ALL_LANES
+        bits &= ALL_LANES if i < last else (1 << (n - last)) - 1
+        sides[0], sides[1] = bits, n_left
+        n_left += count_bits(bits)
+        sides += 2
+    sides[0], sides[1] = 0, n_left
+    return n_left
+
+
+cdef inline Py_ssize_t left_rows_before(const count_t* sides, size_t i) noexcept nogil:
+    sides += 2 * (i // LANES)
+    return sides[1] + count_bits(sides[0] & ((1 << i % LANES) - 1))
+
+
+cdef void send_missing_left(count_t* keys, Py_ssize_t n, count_t missing) noexcept nogil:
+    cdef Py_ssize_t i
+    for i from 0 <= i < n by LANES:
+        store(keys + i, choose(below(load(keys + i), splat(missing)), load(keys + i), splat(INT32_MIN)))

@@ -92,6 +92,7 @@ cdef class Grower:
         self.left_ends = <int32_t*>self.memory.zeros(problem.n_labels, sizeof(int32_t))
         with nogil:
             root[0] = group_rows(problem, rows, weights, n, runs)
+        store(problem.rows + root.n_rows, splat(0))  # a gather reads whole vectors of rows
         if root.n_rows == 0:
             raise ValueError("No row has a weight above zero, so there is nothing to fit.")
         self.runs.size, problem.n_rows = root.n_classes, root.n_rows

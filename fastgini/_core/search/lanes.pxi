@@ -22,11 +22,13 @@ cdef extern from *:
     #define fg_below(a, b) ((fg_words)((a) < (b)))
     #define fg_convert(v) __builtin_convertvector(v, fg_reals)
     #define fg_lowest_bit __builtin_ctzll
+    #define fg_set_lane(v, i, x) ((v)[i] = (x))
     #else
     #define FG_VECTOR
     #define fg_at_most(a, b) (-(fg_words)((a) <= (b)))
     #define fg_below(a, b) (-(fg_words)((a) < (b)))
     #define fg_convert(v) ((fg_reals)(v))
+    #define fg_set_lane(v, i, x) ((v) = (x))
     static int fg_lowest_bit(uint64_t b) { int i = 0; while (!(b >> i & 1)) i++; return i; }
     #endif
     typedef fg_count fg_words FG_VECTOR;
@@ -43,17 +45,26 @@ cdef extern from *:
     #include <immintrin.h>
     #define fg_signs(v) (FG_WHOLE ? _mm256_movemask_ps((__m256)v) : _mm256_movemask_pd((__m256d)v))
     #define fg_permute(v, p) ((fg_words)_mm256_permutevar8x32_epi32((__m256i)v, (__m256i)p))
+    #define fg_min32(a, b) ((fg_words)_mm256_min_epi32((__m256i)a, (__m256i)b))
+    #define fg_max32(a, b) ((fg_words)_mm256_max_epi32((__m256i)a, (__m256i)b))
+    #define fg_min_real(a, b) (FG_WHOLE ? (fg_reals)_mm256_min_ps((__m256)a, (__m256)b) \\
+        : (fg_reals)_mm256_min_pd((__m256d)a, (__m256d)b))
     #define fg_count_bits __builtin_popcount
     #define FG_AVX2 1
     #else
     #define fg_signs(v) 0
     #define fg_permute(v, p) v
+    #define fg_min32 fg_permute
+    #define fg_max32 fg_permute
+    #define fg_min_real fg_permute
     #define fg_count_bits(b) (int)(0x4332322132212110 >> 4 * (b) & 7)
     #define FG_AVX2 0
     #endif
     """
     const bint WHOLE "FG_WHOLE", AVX2 "FG_AVX2"
-    enum: LANES "FG_LANES"
+    enum:
+        LANES "FG_LANES"
+        ALL_LANES "((1 << FG_LANES) - 1)"
     ctypedef int64_t count_t "fg_count"
     ctypedef double real_t "fg_real"
     ctypedef int64_t words "fg_words"
@@ -68,7 +79,11 @@ cdef extern from *:
     reals splat_real "fg_splat_real"(double) nogil
     count_t lane_of "fg_lane"(words, int) nogil
     reals convert "fg_convert"(words) nogil
-    int sign_bits "fg_signs"(words) nogil            # these two with AVX2 only
+    void set_lane "fg_set_lane"(words, int, count_t) nogil
+    int sign_bits "fg_signs"(words) nogil            # these five with AVX2 only
+    words min32 "fg_min32"(words, words) nogil
+    words max32 "fg_max32"(words, words) nogil
+    reals min_real "fg_min_real"(reals, reals) nogil
     words permute "fg_permute"(words, words) nogil
     int count_bits "fg_count_bits"(int) nogil        # of a mask's LANES bits
     int lowest_bit "fg_lowest_bit"(uint64_t) nogil
@@ -107,14 +122,16 @@ cdef inline words choose(words mask, words yes, words no) noexcept nogil:
 
 
 cdef inline words least(words a, words b) noexcept nogil:
-    return choose(below(a, b), a, b)
+    return min32(a, b) if AVX2 and WHOLE else choose(below(a, b), a, b)
 
 
 cdef inline words greatest(words a, words b) noexcept nogil:
-    return choose(below(a, b), b, a)
+    return max32(a, b) if AVX2 and WHOLE else choose(below(a, b), b, a)
 
 
 cdef inline reals least_real(reals a, reals b) noexcept nogil:
+    if AVX2:
+        return min_real(a, b)
     return as_reals(choose(real_at_most(a, b), as_words(a), as_words(b)))
 
 

@@ -1,12 +1,16 @@
 # From the best cut to a split: its threshold, and the node's rows in two stretches.
 
 cdef struct Division:
-    # Each row's side: it goes left if its key is at most `cut`.
-    count_t* keys
-    count_t cut
+    const count_t* sides  # see `mark_sides`
     Py_ssize_t n_left
     bint has_missing, missing_left
     int32_t below, above  # the ranks next to the cut
+
+
+cdef inline Division divide_keys(Search* search, count_t cut) noexcept nogil:
+    """Divide the rows by the keys at the bottom of the stack."""
+    cdef count_t* sides = search.stack + search.node.n_rows + 2 * LANES
+    return Division(sides, mark_sides(search.stack, search.node.n_rows, cut, sides), False, False, 0, 0)
 
 
 cdef Division divide_by_rank(Search* search) noexcept nogil:
@@ -14,25 +18,20 @@ cdef Division divide_by_rank(Search* search) noexcept nogil:
     cdef count_t* keys = search.stack
     cdef Py_ssize_t i, n = search.node.n_rows
     cdef words cut = splat(search.best.key), lowest = splat(INT32_MIN), highest = splat(INT32_MAX)
-    cdef words key, is_right, is_missing, any_missing = splat(0), n_left = splat(0)
-    cdef words left_top = lowest, right_bottom = highest
-    gather(search, column, keys)
+    cdef words key, is_right, top = lowest, left_top = lowest, right_bottom = highest
+    gather(search, column, keys, False)
     for i from 0 <= i < n by LANES:
         key = load(keys + i)
-        is_right = below(cut, key)
+        is_right, top = below(cut, key), greatest(top, key)
         left_top = greatest(left_top, choose(is_right, lowest, key))
         right_bottom = least(right_bottom, choose(is_right, key, highest))
-        if column.has_missing:
-            is_missing = at_most(splat(column.missing), key)
-            any_missing |= is_missing
-            if search.best.missing_left:
-                store(keys + i, choose(is_missing, lowest, key))
-                is_right &= ~is_missing
-        n_left -= ~is_right & first_lanes(n - i)
-    return Division(
-        keys, search.best.key, lane_sum(n_left), mask_bits(any_missing) != 0,
-        search.best.missing_left, lane_greatest(left_top), lane_least(right_bottom),
-    )
+    if search.best.missing_left:
+        send_missing_left(keys, n, column.missing)
+    cdef Division division = divide_keys(search, search.best.key)
+    division.has_missing = mask_bits(below(splat(column.missing - 1), top)) != 0
+    division.missing_left = search.best.missing_left
+    division.below, division.above = lane_greatest(left_top), lane_least(right_bottom)
+    return division
 
 
 cdef Division divide_by_category(Search* search, Categories categories) noexcept nogil:
@@ -40,15 +39,14 @@ cdef Division divide_by_category(Search* search, Categories categories) noexcept
     cdef const Column* column = drawn_column(search, search.best.draw)
     cdef const Group* last = categories.groups + categories.n - 1
     cdef const uint64_t* item = search.items
-    cdef Py_ssize_t g, _, n_left = 0
-    cdef bint is_right
+    cdef Py_ssize_t g, _
     for g in range(categories.n):
-        is_right = categories.groups[g].position == 1
-        n_left += 0 if is_right else categories.groups[g].n_rows
         for _ in range(categories.groups[g].n_rows):
-            search.stack[owner_of(item[0])] = is_right
+            search.stack[owner_of(item[0])] = categories.groups[g].position == 1
             item += 1
-    return Division(search.stack, 0, n_left, last.rank == column.missing, last.position == 0, 0, 0)
+    cdef Division division = divide_keys(search, 0)
+    division.has_missing, division.missing_left = last.rank == column.missing, last.position == 0
+    return division
 
 
 cdef inline double threshold_between(const Column* column, const Division* division) noexcept nogil:
@@ -62,16 +60,13 @@ cdef inline double threshold_between(const Column* column, const Division* divis
 cdef inline void move_left(
     count_t* values, const count_t* sides, count_t* waiting, Py_ssize_t n
 ) noexcept nogil:
-    """Partition n values in place, keeping their order, with no branch on the data.
-
-    `sides` has a pair for each vector: its left lanes as bits, and the left rows before it.
-    """
+    """Partition n values in place, keeping their order, with no branch on the data."""
     cdef words value, following = load(values + n)  # whole vectors spill into the next node
     cdef Py_ssize_t i, n_left
     for i from 0 <= i < n by LANES:
         value, n_left = load(values + i), sides[1]
         store_selected(values + n_left, value, sides[0])
-        store_selected(waiting + i - n_left, value, sides[0] ^ ((1 << LANES) - 1))
+        store_selected(waiting + i - n_left, value, sides[0] ^ ALL_LANES)
         sides += 2
     n_left = sides[1]
     for i from n_left <= i < n by LANES:
@@ -83,25 +78,12 @@ cdef inline void move_rows(
     Problem* problem, const Search* search, const Division* division, int32_t* left_ends
 ) noexcept nogil:
     """Put the left rows first. `left_ends` gets the end of each run among them."""
-    cdef Py_ssize_t c, i, n_left = 0, n = search.node.n_rows, start = search.node.start
-    cdef count_t* keys = division.keys
-    cdef count_t* sides = keys + n + LANES
-    cdef count_t* side = sides
-    cdef words cut = splat(division.cut)
-    store(keys + n, splat(INT32_MAX))
-    for i from 0 <= i < n by LANES:
-        side[0], side[1] = mask_bits(~below(cut, load(keys + i))), n_left
-        n_left += count_bits(side[0])
-        side += 2
-    side[0], side[1] = 0, n_left
-    check(n_left == division.n_left)
-    move_left(problem.rows + start, sides, keys, n)
+    cdef Py_ssize_t c, i, n = search.node.n_rows, start = search.node.start
+    move_left(problem.rows + start, division.sides, search.stack, n)
     if problem.weighted:
-        move_left(problem.weights + start, sides, keys, n)
+        move_left(problem.weights + start, division.sides, search.stack, n)
     for c in range(search.node.n_classes if problem.n_outputs == 1 else 0):
-        i = search.runs[c].end
-        side = sides + 2 * (<size_t>i // LANES)
-        left_ends[c] = side[1] + count_bits(side[0] & ((1 << <size_t>i % LANES) - 1))
+        left_ends[c] = left_rows_before(division.sides, search.runs[c].end)
     for i in range(start, start + n if problem.place else 0):
         problem.place[problem.rows[i]] = i
 

@@ -1,10 +1,5 @@
 # The random splitter: one cut for each drawn feature, at a threshold drawn between its extremes.
 
-cdef enum:
-    # Runs shorter than this on average are counted row by row, not in lanes.
-    SHORT_RUN = 4
-
-
 cdef inline double random_threshold(
     const Column* column, Extent extent, uint32_t* state
 ) noexcept nogil:
@@ -17,39 +12,41 @@ cdef inline double random_threshold(
     return threshold if lowest <= threshold < highest else lowest
 
 
-cdef inline Py_ssize_t count_left(
-    Search* search, const count_t* keys, count_t key, count_t also
-) noexcept nogil:
-    """Count into `search.left` the rows with a rank of at most `key`, or above `also`."""
-    cdef Py_ssize_t c, i, end, first = 0, rows = 0, n_outputs = search.problem.n_outputs
-    cdef const count_t* weights = search.weights
+cdef inline Py_ssize_t count_left(Search* search, count_t* keys, count_t key) noexcept nogil:
+    """Count into `search.left` the rows with a rank of at most `key`. Returns their number."""
+    cdef Py_ssize_t c, i, end, first = 0, n = search.node.n_rows, n_outputs = search.problem.n_outputs
+    cdef count_t* sides = keys + n + LANES
+    cdef Py_ssize_t rows = mark_sides(keys, n, key, sides)
     cdef const count_t* classes
-    cdef count_t goes_left
-    cdef words mask, weight, n_left = splat(0)
-    if n_outputs > 1 or search.node.n_rows < SHORT_RUN * search.node.n_classes:
+    cdef words weight
+    if n_outputs > 1:
         classes = classes_of_rows(search)
         start_sweep(search)
-        for i in range(search.node.n_rows):
-            goes_left = (keys[i] <= key) | (keys[i] > also)
-            rows += goes_left
+        for i in range(n):
             for c in range(n_outputs):
-                search.left[classes[i * n_outputs + c]] += weights[i] & -goes_left
-        return rows
-    for c in range(search.node.n_classes):
-        weight, end = splat(0), search.runs[c].end
-        for i from first <= i < end by LANES:
-            mask = at_most(load(keys + i), splat(key)) | below(splat(also), load(keys + i))
-            mask &= first_lanes(end - i)
-            weight += mask & load(weights + i)
-            n_left -= mask
-        search.left[c], first = lane_sum(weight), end
-    return lane_sum(n_left)
+                search.left[classes[i * n_outputs + c]] += search.weights[i] * (keys[i] <= key)
+    elif search.problem.weighted:
+        for c in range(search.node.n_classes):
+            weight, end = splat(0), search.runs[c].end
+            for i from first <= i < end by LANES:
+                weight += (
+                    at_most(load(keys + i), splat(key)) & first_lanes(end - i) & load(search.weights + i)
+                )
+            search.left[c], first = lane_sum(weight), end
+    else:
+        for c in range(search.node.n_classes):
+            end = left_rows_before(sides, search.runs[c].end)
+            search.left[c], first = end - first, end
+    return rows
 
 
 cdef Py_ssize_t count_left_stored(
     Search* search, const Column* column, Py_ssize_t n, count_t key, count_t also
 ) noexcept nogil:
-    """The same for a sparse column whose n stored values are in `search.items`."""
+    """The same for a sparse column whose n stored values are in `search.items`.
+
+    Ranks above `also` go left too.
+    """
     cdef const count_t* classes = classes_of_rows(search)
     cdef Py_ssize_t i, index, output, rows = 0, n_outputs = search.problem.n_outputs
     start_sweep(search)
@@ -78,8 +75,7 @@ cdef bint try_at_random(
         n_stored = stored_items(search, column)
         extent = stored_extent(search, column, n_stored)
     else:
-        gather(search, column, keys)
-        extent = extent_of(keys, search.node.n_rows, column.missing)
+        extent = gather(search, column, keys, True)
     if is_constant_extent(column, extent):
         return False
     if column.categorical:
@@ -90,11 +86,12 @@ cdef bint try_at_random(
     if is_perfect(search):
         return True
     cdef count_t key = rank_at_most(column, threshold, extent.low, extent.high)
-    cdef count_t also = column.missing - missing_left
     if column.stored_rows:
-        rows = count_left_stored(search, column, n_stored, key, also)
+        rows = count_left_stored(search, column, n_stored, key, column.missing - missing_left)
     else:
-        rows = count_left(search, keys, key, also)
+        if missing_left:
+            send_missing_left(keys, search.node.n_rows, column.missing)
+        rows = count_left(search, keys, key)
     if judge_counts(search, Cut(draw, missing_left, key, 0), rows):
         best_threshold[0] = threshold
     return True
