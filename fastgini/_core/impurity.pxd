@@ -1,7 +1,8 @@
 # Impurity in doubles, rounded step for step as scikit-learn rounds it.
 #
-# An output's impurity is finish(sum of term(count) over its classes in order), and several
-# outputs give their mean. Ties between splits and between pruning steps rest on these bits.
+# An output's impurity is finish(sum of term(count) over its classes in order). Several outputs
+# give their mean; for entropy, one sum runs on through them all.
+# Ties between splits and between pruning steps rest on these bits.
 
 from libc.math cimport log
 

@@ -133,6 +133,9 @@ cdef class ClassTotals:
         cdef double[::1] impurity = result, terms
         for end_label in end_labels:
             terms = np.zeros(n)
+            if entropy:
+                terms = result.copy()
+                result[:] = 0
             while self.next_class(end_label):
                 for i in range(self.n_holders):
                     node = self.holders[i]

@@ -83,7 +83,8 @@ cdef Side side_of(const Search* search, const count_t* left, bint is_right) noex
     cdef double terms, impurity = 0
     cdef count_t weight = 0, count
     for output in range(problem.n_outputs):
-        first, weight, terms = end, 0, 0
+        first, weight = end, 0
+        terms, impurity = (impurity, 0.0) if problem.rules.entropy else (0.0, impurity)
         while end < search.node.n_classes and (
             search.runs[end].label < problem.first_label[output + 1]
         ):
