@@ -45,16 +45,16 @@ def spread_tests(const NodeRecord[::1] nodes, records):
     return deepest
 
 
-cdef inline double to_shares(double* counts, Py_ssize_t n, double weight,
-                             bint entropy) noexcept nogil:
-    """Divide one output's counts by their weight, and return their impurity."""
+cdef inline void to_shares(double* counts, Py_ssize_t n, double weight, bint entropy,
+                           double* impurity) noexcept nogil:
+    """Divide one output's counts by their weight, and add their impurity to that given."""
     cdef Py_ssize_t label
-    cdef double terms = 0
+    cdef double terms = impurity[0] if entropy else 0  # entropy is one sum over all outputs
     for label in range(n):
         if counts[label] != 0:
             terms += impurity_term(entropy, counts[label], weight)
             counts[label] /= weight
-    return max(0, impurity_finish(entropy, terms, weight))
+    impurity[0] = max(0, impurity_finish(entropy, terms, weight)) + (0 if entropy else impurity[0])
 
 
 def spread_counts(const NodeRecord[::1] nodes, const CountRecord[::1] counts, tuple n_classes,
@@ -87,7 +87,7 @@ def spread_counts(const NodeRecord[::1] nodes, const CountRecord[::1] counts, tu
                     above[i] += own[i]
                 weight[nodes[node].parent] += weight[node]
             for output in range(n_outputs):
-                impurity[node] += to_shares(own + output * width, width, weight[node], entropy)
+                to_shares(own + output * width, width, weight[node], entropy, &impurity[node])
             impurity[node] /= n_outputs
             weight[node] *= weight_scale
     return result

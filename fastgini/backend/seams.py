@@ -109,12 +109,14 @@ def _compare_fits() -> None:
 def _fit_samples(session: Session | None) -> list[Any]:
     """Trees that pass through every seam of a tree and of a forest."""
     stream = np.random.RandomState(0)
-    X = stream.randint(8, size=(40, 4)).astype(np.float64)
+    X = stream.randint(8, size=(120, 4)).astype(np.float64)
     X[::7, 1] = np.nan
-    y, weights = stream.randint(3, size=40), stream.randint(4, size=40)
+    y, weights = stream.randint(3, size=120), stream.randint(9, size=120)
     trees = [
-        DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=9, random_state=0),
-        ExtraTreeClassifier(min_samples_leaf=2, ccp_alpha=0.01, random_state=0),
+        DecisionTreeClassifier(
+            criterion="entropy", max_leaf_nodes=9, min_samples_leaf=2, random_state=0
+        ),
+        ExtraTreeClassifier(ccp_alpha=0.005, random_state=0),
     ]
     forest = RandomForestClassifier(2, max_depth=5, n_jobs=1, random_state=0)
     token = local.set(session)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,20 @@ from fastgini._tree.tree import Tree
 
 
 class Columns:
-    """A table, which is sorted ahead for one tree, and for `n_trees` once a second one comes."""
+    """A table. Its first tree sorts what it needs; a second shows that `n_trees` will come."""
 
     def __init__(self, X: Any, for_random: bool, n_trees: int = 1, n_threads: int = 1) -> None:
         self.table = Table(X, "always", None, for_random)
-        self._plans = [(n_trees, n_threads), (1, 1)]
+        self._n_trees, self._n_threads = n_trees, n_threads
+        self._uses = count(1)
 
-    def sorted_for(self, rules: Rules) -> Table:
-        try:
-            n_trees, n_threads = self._plans.pop()  # no two threads can pop the same plan
-        except IndexError:
-            return self.table
-        with Threads(n_threads) as threads:
-            presort(self.table, rules, n_trees, threads)
-        return self.table
+    def sort_ahead(self, rules: Rules) -> None:
+        use = next(self._uses)
+        if use == 1 and (rules.max_features or 0) >= self.table.n_features:
+            presort(self.table, rules, 1, Threads(1))
+        elif use == 2:
+            with Threads(self._n_threads) as threads:
+                presort(self.table, rules, self._n_trees, threads)
 
 
 @dataclass
@@ -45,7 +46,9 @@ class Job:
     weights: Weights
 
     def grow(self, seed: int) -> Tree:
-        table = self.columns.sorted_for(self.rules)
+        if max(self.n_classes) > 1:
+            self.columns.sort_ahead(self.rules)
+        table = self.columns.table
         return grow(table, self.labels, self.n_classes, self.weights, self.rules, seed)
 
 

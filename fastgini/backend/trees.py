@@ -40,6 +40,8 @@ IS_RANDOM = {
 INT32_MAX = 2**31 - 1
 #: Up to this many labels, a Python set counts the classes sooner than NumPy does.
 FEW_LABELS = 2000
+#: Up to this many nodes, scikit-learn's own pruning is the sooner.
+FEW_NODES = 100
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Fit:
     model: Any
     X: Any  #: as it was given
     job: Job | None = None
-    grown: Tree | None = None
+    unpruned: Tree | None = None
 
 
 _fit: ContextVar[Fit | None] = ContextVar("fastgini_fit", default=None)
@@ -160,9 +162,11 @@ class Builder:
             columns = shared.columns(fit.X, matrix, rules.random)
         n_classes = tuple(sk_tree.n_classes.tolist())
         fit.job = Job(columns, y.astype(np.int32, order="C"), n_classes, rules, weights)
-        fit.grown = fit.job.grow(random_state.randint(0, INT32_MAX))
-        if not fit.model.ccp_alpha:  # otherwise `pruner` fills the tree that takes its place
-            fill(sk_tree, fit.grown)
+        tree = fit.job.grow(random_state.randint(0, INT32_MAX))
+        if fit.model.ccp_alpha and len(tree) > FEW_NODES:
+            fit.unpruned = tree  # `pruner` fills the tree that takes this one's place
+        else:
+            fill(sk_tree, tree)
         fit.session.ledger.add(1, {})
 
     def _model_reason(self) -> str | None:
@@ -222,9 +226,9 @@ def pruner(stock: Callable[..., None]) -> Callable[..., None]:
 
     def build_pruned(pruned: Any, whole: Any, alpha: float) -> None:
         fit = _fit.get()
-        if fit is None or fit.grown is None:
+        if fit is None or fit.unpruned is None:
             return stock(pruned, whole, alpha)
-        fill(pruned, prune(fit.grown, alpha))
+        fill(pruned, prune(fit.unpruned, alpha))
 
     return build_pruned
 

@@ -126,7 +126,7 @@ class Forest(Ensemble):
         else:
             schema, matrix = read_features(X, self.categorical_features, owner)
         labels = read_labels(y, matrix.shape[0], owner)
-        if len(labels.classes) == 1 and len(getattr(y, "shape", None) or np.shape(y)) == 2:
+        if len(labels.classes) == 1 and len(getattr(y, "shape", None) or np.asarray(y).shape) == 2:
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected. It is read as one.",
                 DataConversionWarning,

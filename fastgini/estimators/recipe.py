@@ -75,7 +75,7 @@ class Grower:
     def one_tree(self, seed: int, n_threads: int, progress: Callable[[int], Any] | None) -> Tree:
         """A lone tree, from the seed of its splitter. `progress` hears of finished rows."""
         with Threads(n_threads) as threads:
-            presort(self.table, self.recipe.rules, 1, threads)
+            self._sort_ahead(1, threads)
             return self._grow(self.weights, seed, threads, True, progress)
 
     def trees(
@@ -91,8 +91,12 @@ class Grower:
             return grown
 
         with Threads(n_threads) as threads:
-            presort(self.table, self.recipe.rules, len(seeds), threads)
+            self._sort_ahead(len(seeds), threads)
             return threads.map(tree, zip(seeds.tolist(), first_draws(seeds).tolist(), strict=True))
+
+    def _sort_ahead(self, n_trees: int, threads: Threads) -> None:
+        if max(self.recipe.n_classes) > 1:
+            presort(self.table, self.recipe.rules, n_trees, threads)
 
     def _weights_for(self, seed: int) -> Weights:
         if self.bootstrap is None:
