@@ -13,10 +13,19 @@ from fastgini._core.records import COUNT, NODE, Kind, Missing
 from fastgini._core.spread import spread_counts, spread_tests
 from fastgini._tree.tree import Tree
 
-__all__ = ["NUMERIC_ONLY", "InvalidParameterError", "fill", "from_sk_tree", "to_sk_tree"]
+__all__ = [
+    "NUMERIC_ONLY",
+    "SIDE_FIRST",
+    "InvalidParameterError",
+    "fill",
+    "from_sk_tree",
+    "to_sk_tree",
+]
 
 #: From 1.10 on, a node says what kind of split it makes and a tree counts its features' categories.
 KNOWS_CATEGORIES = "split_kind" in sk.NODE_DTYPE.names
+#: From 1.10 on too, a random split draws the side for missing values before its threshold.
+SIDE_FIRST = KNOWS_CATEGORIES
 LEAF_KIND = -1  # a numeric split's is 0
 #: The attributes by which a fitted model of 1.10 knows that it has no categorical features.
 NUMERIC_ONLY = dict.fromkeys(

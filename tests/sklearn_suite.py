@@ -5,7 +5,7 @@
 The run fails on a test that fails, and on a fallback for any reason but those expected.
 """
 
-import os
+import contextlib
 import sys
 import tempfile
 
@@ -26,25 +26,14 @@ EXPECTED_FALLBACKS = {
     "negative weights",
     "fractional weights",
 }
-#: The name of each test that is left out, and why.
-LEFT_OUT = {}
-
-
-class Plugin:
-    def pytest_collection_modifyitems(self, items):
-        for item in items:
-            if item.originalname in LEFT_OUT:
-                item.add_marker(pytest.mark.skip(reason=LEFT_OUT[item.originalname]))
 
 
 def main():
     fastgini.patch_sklearn()
-    with tempfile.TemporaryDirectory() as folder:
-        home = os.getcwd()
-        os.chdir(folder)  # away from this project's pytest settings
+    # Away from this project's pytest settings.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         options = ["-q", "-p", "no:cacheprovider", "--disable-warnings", *sys.argv[1:]]
-        status = pytest.main([*options, "--pyargs", *MODULES], plugins=[Plugin()])
-        os.chdir(home)
+        status = pytest.main([*options, "--pyargs", *MODULES])
     report = fastgini.backend_report()
     print(report)
     if unexpected := report.fallbacks.keys() - EXPECTED_FALLBACKS:

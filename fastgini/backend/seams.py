@@ -16,6 +16,8 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from fastgini.backend.session import Ledger, Session, local
 
+UNDEFINED_IN_LEAVES = ("missing_go_to_left", "split_kind")
+
 _lock = threading.RLock()
 _users = 0
 _replaced: list[tuple[Any, str, Any]] = []
@@ -141,5 +143,5 @@ def _describe(model: Any) -> dict[str, Any]:
         if name in ("impurity", "weighted_n_node_samples"):
             facts[name] = nodes[name].round(9).tolist()
         elif name != "left_cat_bitset":
-            facts[name] = nodes[name][splits if name == "missing_go_to_left" else ...].tolist()
+            facts[name] = nodes[name][splits if name in UNDEFINED_IN_LEAVES else ...].tolist()
     return facts | {"depth": state["max_depth"], "values": state["values"].tolist()}

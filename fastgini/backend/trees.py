@@ -42,6 +42,8 @@ INT32_MAX = 2**31 - 1
 FEW_LABELS = 2000
 #: Up to this many nodes, scikit-learn's own pruning is the sooner.
 FEW_NODES = 100
+#: scikit-learn allocates all its leaves at once, so it is left to raise for more than this.
+MAX_LEAVES = 2**48
 
 
 @dataclass
@@ -149,7 +151,7 @@ class Builder:
             reason = reasons.DUPLICATE_ENTRIES
         if reason:
             fit.session.fall_back(reason)
-        if reason or matrix is None:
+        if reason or matrix is None or (fit.model.max_leaf_nodes or 0) > MAX_LEAVES:
             return self.stock(*self.arguments).build(sk_tree, X, y, sample_weight, *more)
 
         weights = whole_weights(sample_weight, len(y))

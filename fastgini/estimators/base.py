@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -115,12 +115,15 @@ class TreeModel:
         raise NotImplementedError
 
     def _predictor(self) -> Predictor:
-        trees = self._trees()
-        known, predictor = self._cache.get("predictor", (None, None))
-        if trees != known:
-            predictor = Predictor(trees)
-            self._cache["predictor"] = trees, predictor
-        return predictor
+        return self._derived("predictor", self._trees(), Predictor)
+
+    def _derived(self, name: str, source: Any, derive: Callable[[Any], Any]) -> Any:
+        """`derive(source)`, kept for as long as the source is the same tree or list of trees."""
+        known, value = self._cache.get(name, (None, None))
+        if source != known:
+            value = derive(source)
+            self._cache[name] = source, value
+        return value
 
     def _validate_params(self) -> None:
         check_parameters(self, self._allowed)
@@ -184,23 +187,28 @@ class SingleTree(TreeModel):
     def get_depth(self) -> int:
         """Count the splits on the longest path from the root to a leaf."""
         self._check_fitted()
-        return int(self._tree.depths().max())
+        return self._derived("depth", self._tree, lambda tree: int(tree.depths().max()))
 
     def get_n_leaves(self) -> int:
         """Count the leaves, empty branches included."""
         self._check_fitted()
-        nodes = self._tree.nodes
+        return self._derived("n_leaves", self._tree, self._count_leaves)
+
+    def _count_leaves(self, tree: Tree) -> int:
+        nodes = tree.nodes
+        if not len(tree.categories):
+            return (len(nodes) + 1) // 2
         branching = nodes["kind"] == Kind.BRANCHES
         features, uses = np.unique(nodes["feature"][branching], return_counts=True)
         widths = [len(self._schema.feature(int(i)).levels or (False, True)) for i in features]
         empty = np.dot(uses, widths) - np.count_nonzero(branching[nodes["parent"][1:]])
-        return int(np.count_nonzero(self._tree.is_leaf) + empty)
+        return int(np.count_nonzero(tree.is_leaf) + empty)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of the impurity that the splits remove."""
         self._check_fitted()
-        return self._tree.feature_importances()
+        return self._derived("importances", self._tree, Tree.feature_importances).copy()
 
     def _apply(self, matrix: Any) -> np.ndarray:
         return self._leaves(matrix)[:, 0].astype(np.intp)

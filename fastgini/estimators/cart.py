@@ -283,13 +283,14 @@ class DecisionTreeClassifier(Cart, SingleTree, sklearn.tree.DecisionTreeClassifi
     def tree_(self) -> Any:
         """The tree as scikit-learn keeps it. Changes to it do not reach this model."""
         self._check_fitted()
-        if "tree_" not in self._cache:
-            if problem := subset_problem(self._tree, self._schema):
-                raise AttributeError(f"This model has no tree_: {problem}")
-            if problem := rounding_problem(self._tree, self._schema):
-                warnings.warn(f"Tools that read tree_ may misread it: {problem}", stacklevel=2)
-            self._cache["tree_"] = to_sk_tree(self._tree)
-        return self._cache["tree_"]
+        return self._derived("tree_", self._tree, self._sklearn_tree)
+
+    def _sklearn_tree(self, tree: Tree) -> Any:
+        if problem := subset_problem(tree, self._schema):
+            raise AttributeError(f"This model has no tree_: {problem}")
+        if problem := rounding_problem(tree, self._schema):
+            warnings.warn(f"Tools that read tree_ may misread it: {problem}", stacklevel=4)
+        return to_sk_tree(tree)
 
     def _restore(
         self, schema: Schema, classes: list[np.ndarray], trees: list[Tree], extras: dict[str, Any]

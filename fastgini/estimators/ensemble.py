@@ -104,10 +104,15 @@ class Ensemble(Cart):
     def feature_importances_(self) -> np.ndarray:
         """The mean of the trees' importances, scaled to add up to 1."""
         self._check_fitted()
-        total = sum(
-            (m.feature_importances_ for m in self.estimators_), np.zeros(self.n_features_in_)
-        )
-        return total / total.sum() if total.any() else total
+        members = [getattr(member, "_tree", member) for member in self.estimators_]
+        total = self._derived("importances", members, self._add_importances)
+        return total / total.sum() if total.any() else total.copy()
+
+    def _add_importances(self, members: list[Any]) -> np.ndarray:
+        total = np.zeros(self.n_features_in_)
+        for m in members:
+            total += m.feature_importances() if isinstance(m, Tree) else m.feature_importances_
+        return total
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
@@ -134,11 +139,10 @@ class Ensemble(Cart):
         except AttributeError:
             self._check_fitted()
             return None
-        known, predictor = self._cache.get("predictor", (None, None))
-        if trees != known:
-            predictor = Predictor(trees) if self._is_uniform() else None
-            self._cache["predictor"] = trees, predictor
-        return predictor
+        return self._derived("predictor", trees, self._join)
+
+    def _join(self, trees: list[Tree]) -> Predictor | None:
+        return Predictor(trees) if self._is_uniform() else None
 
     def _is_uniform(self) -> bool:
         if len(self.estimators_) == 0:
