@@ -338,8 +338,9 @@ def _subject(model: Any, feature_names: Any, class_names: Any, output: int | Non
         given = _one_for_each("feature_names", feature_names, model.n_features_in_, "features")
         names = [str(name) for name in given]
     tie_order = getattr(model, "_tie_order", None)
+    named = model._named_thresholds() if hasattr(model, "_named_thresholds") else None
     return Subject(
-        model._tree, model._schema, classes, output or 0, names, tie_order, _halved(model)
+        model._tree, model._schema, classes, output or 0, names, tie_order, _halved(model), named
     )
 
 

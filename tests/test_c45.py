@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from weka_oracle import (
     read_recorded,
 )
 
-from fastgini import C45Classifier
+from fastgini import C45Classifier, export_text
 from fastgini._tree.storage import check_tree
 
 needs_weka = pytest.mark.skipif(not HAS_WEKA, reason="needs Debian's weka and a JDK")
@@ -132,3 +133,10 @@ def test_a_deep_tree_is_pruned_without_recursion():
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         C45Classifier(**parameters).fit(col([0, 1]), [0, 1])
+
+
+@pytest.mark.parametrize("value", [0, 0.6, -0.75, 1, 3, 1e-6, 123456.789, 1e15, 2e-9])
+def test_exports_show_the_value_that_names_a_threshold(value):
+    X = col([value, value, value + 1, value + 1])
+    text = export_text(C45Classifier().fit(X, [0, 0, 1, 1]))
+    assert float(re.search(r"<= ([-+.e\d]+)", text)[1]) == value

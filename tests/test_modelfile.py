@@ -49,7 +49,7 @@ def table(kind="tree"):
             "town": np.array(["Oslo", "北京", "Lima", None])[i * i % 7 % 4],
             "size": pd.Categorical.from_codes(i % 3, ["S", "M", "L"], ordered=True),
             "member": i % 5 < 2,
-            "day": np.datetime64("2021-03-01", "s") + i * 11 % 17 * 86_400,
+            "day": np.datetime64("2021-03-01", "s") + i * 11 % 17 * np.timedelta64(1, "D"),
         }
     )
     y = pd.Categorical.from_codes((i * i // 3 + i % 3) % 3, ["yes", "no", "maybe"])

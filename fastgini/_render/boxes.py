@@ -84,7 +84,7 @@ def boxes(words: Words, style: Style) -> list[Box]:
 def _class_name(words: Words, node: int) -> str:
     """A bare number would not read as a class among a box's other numbers."""
     name = words.label(words.outline.label[node])
-    return name if any(map(str.isalpha, name)) else f"class {name}"
+    return name if any(map(str.isalpha, name)) else "class " + (name or '""')
 
 
 def _edge(words: Words, test: Condition) -> list[str]:

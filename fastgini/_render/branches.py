@@ -97,10 +97,12 @@ def _in_two(outline: Outline, branch: Branch, known: Condition | None) -> list[B
         left, right = Span(feature, None, None, to_first), Levels(feature, (), to_second)
         merged = Span(feature, low, high, to_first)
         return [Branch(first, depth, left, merged), Branch(second, depth, right, right)]
+    left, right = Span(feature, None, node, to_first), Span(feature, node, None, to_second)
+    if known is None:
+        return [Branch(first, depth, left, left), Branch(second, depth, right, right)]
     # A pruned tree may repeat a test that says less than one above it.
     new_high = node if high is None or threshold[node] < threshold[high] else high
     new_low = node if low is None or threshold[node] > threshold[low] else low
-    left, right = Span(feature, None, node, to_first), Span(feature, node, None, to_second)
     return [
         Branch(first, depth, left, Span(feature, low, new_high, to_first)),
         Branch(second, depth, right, Span(feature, new_low, high, to_second)),

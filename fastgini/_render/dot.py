@@ -37,7 +37,8 @@ def to_dot(words: Words, style: Style, fontname: str, rotate: bool, leaves_paral
 
 def _label(box: Box) -> str:
     title = f'<font point-size="{TITLE_POINTS}"><b>{_markup(box.title or " ")}</b></font>'
-    return "<br/>".join([title, *map(_markup, box.lines)])
+    rows = f"<tr><td>{title}</td></tr><tr><td>{'<br/>'.join(map(_markup, box.lines))}</td></tr>"
+    return f'<table border="0" cellpadding="0">{rows}</table>'
 
 
 def _markup(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastgini._core import nodes as walk
-from fastgini._core.outline import top
+from fastgini._core.outline import gather, top
 from fastgini._core.records import Kind
 from fastgini._data import Schema
 from fastgini._tree.storage import levels_of
@@ -31,6 +31,7 @@ class Subject:
     names: Sequence[str] | None = None  #: in place of the schema's
     tie_order: np.ndarray | None = None  #: the classes, from the one that wins every tie
     midpoints: Kind | None = None  #: the nodes whose thresholds lie halfway between two rows
+    named: np.ndarray | None = None  #: for each node of C4.5, the value that its threshold names
 
     def name(self, feature: int) -> str:
         return self.schema.name(feature) if self.names is None else self.names[feature]
@@ -42,11 +43,14 @@ class Subject:
 class Outline:
     """The nodes down to `max_depth`, numbered anew. Each list has an entry for each of them."""
 
+    numbers: np.ndarray  #: their numbers in the whole tree
+    n_hidden: np.ndarray  #: how many nodes lie below each and are not shown
+
     def __init__(self, subject: Subject, max_depth: int | None = None) -> None:
         self.subject = subject
         tree = subject.tree
         limit = len(tree) if max_depth is None else min(max_depth, len(tree))
-        self.numbers, self._place = top(tree.nodes, limit)  #: their numbers in the whole tree
+        self.numbers, self._place, self.n_hidden = top(tree.nodes, limit)
         self._nodes = nodes = tree.nodes.take(self.numbers)
         nodes["parent"][1:] = self._place[nodes["parent"][1:]]
 
@@ -57,10 +61,10 @@ class Outline:
         self.threshold: list[float] = nodes["threshold"].tolist()
         self._start, self._child = (part.tolist() for part in walk.children(nodes))
 
-        self._counts = self._own_counts()
-        self._weights = np.bincount(self._counts[0], self._counts[2], len(nodes))
-        walk.add_up(nodes, self._weights.reshape(-1, 1))
-        self.weight: list[float] = (self._weights * tree.weight_scale).tolist()
+        first = sum(tree.n_classes[: subject.output])
+        self._labels = slice(first, first + len(subject.classes))  # those of the output
+        self._weights = self._totals(0, 1)[:, 0]
+        self.weight: list[float] = [w * tree.weight_scale for w in self._weights.tolist()]
         #: The class that a row which ends at the node is given, and its probability.
         self.label, self.confidence = (part.tolist() for part in self._answers())
 
@@ -84,11 +88,6 @@ class Outline:
         return replace(self.subject.tree, nodes=self._nodes).boundaries().tolist()
 
     @cached_property
-    def n_hidden(self) -> list[int]:
-        """How many nodes lie below the node and are not shown."""
-        return (np.bincount(self._place) - 1).tolist()
-
-    @cached_property
     def impurity(self) -> list[float]:
         entropy = self.subject.tree.criterion == "entropy"
         impurity = np.zeros(len(self._nodes))
@@ -101,47 +100,44 @@ class Outline:
     @cached_property
     def class_weights(self) -> list[list[tuple[int, float]]]:
         """The (label, weight) pairs of the nodes with no children shown."""
-        node, label, weight = self._counts
-        n_classes = len(self.subject.classes)
-        keys, group = np.unique(node.astype(np.int64) * n_classes + label, return_inverse=True)
+        counts, n_classes = self.subject.tree.counts, len(self.subject.classes)
+        label = counts["label"] - self._labels.start
+        mine = (label >= 0) & (label < n_classes)
+        place, weight = self._place[counts["node"][mine]].astype(np.int64), counts["weight"][mine]
+        keys, group = np.unique(place * n_classes + label[mine], return_inverse=True)
         totals = np.bincount(group, weight) * self.subject.tree.weight_scale
         pairs: list[list[tuple[int, float]]] = [[] for _ in self.kind]
         for key, total in zip(keys.tolist(), totals.tolist(), strict=True):
             pairs[key // n_classes].append((key % n_classes, total))
         return pairs
 
-    def _own_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The node shown, the label within the output and the weight, of each count."""
-        tree, output = self.subject.tree, self.subject.output
-        counts, label = tree.counts, tree.counts["label"]
-        if len(tree.n_classes) > 1:
-            label = label - sum(tree.n_classes[:output])
-            mine = (label >= 0) & (label < tree.n_classes[output])
-            counts, label = counts[mine], label[mine]
-        return self._place.take(counts["node"]), label, counts["weight"]
+    def _totals(self, columns: np.ndarray | int, width: int) -> np.ndarray:
+        """The weights, nodes x `width`, of the classes for which `columns` is in that range."""
+        tree = self.subject.tree
+        column = np.full(sum(tree.n_classes), -1, np.int32)
+        column[self._labels] = columns
+        totals = np.zeros((len(self._nodes), width))
+        gather(tree.counts, self._place, column, totals)
+        walk.add_up(self._nodes, totals)
+        return totals
 
     def _class_totals(self) -> Iterator[tuple[int, np.ndarray]]:
         """Blocks of nodes x classes, each with its first class. Classes are in tie order."""
-        n_nodes, n_classes = len(self._nodes), len(self.subject.classes)
-        width = min(n_classes, max(1, BLOCK_CELLS // n_nodes))
-        node, label, weight = self._counts
-        if self.subject.tie_order is not None:
-            label = np.argsort(self.subject.tie_order)[label]
+        n_classes, order = len(self.subject.classes), self.subject.tie_order
+        width = min(n_classes, max(1, BLOCK_CELLS // len(self._nodes)))
+        ranks = np.arange(n_classes) if order is None else order.argsort()
         for first in range(0, n_classes, width):
-            mine = slice(None) if width == n_classes else (label >= first) & (label < first + width)
-            cell = node[mine] * width + label[mine] - first
-            totals = np.bincount(cell, weight[mine], n_nodes * width).reshape(n_nodes, width)
-            totals = totals.astype(np.float64, copy=False)  # an empty block comes as integers
-            walk.add_up(self._nodes, totals)
-            yield first, totals
+            yield first, self._totals(ranks - first, width)
 
     def _answers(self) -> tuple[np.ndarray, np.ndarray]:
         if self.subject.tree.clipped is not None:
             share = self.subject.tree.clipped[self.numbers]
             second = (1 - share > share) & (len(self.subject.classes) > 1)
             return second.astype(np.intp), np.where(second, 1 - share, share)
-        label, most = np.zeros(len(self._nodes), np.intp), np.zeros(len(self._nodes))
-        for first, totals in self._class_totals():
+        blocks = self._class_totals()
+        _, totals = next(blocks)
+        label, most = totals.argmax(axis=1), totals.max(axis=1)
+        for first, totals in blocks:
             highest = totals.max(axis=1)
             label = np.where(highest > most, totals.argmax(axis=1) + first, label)
             most = np.maximum(most, highest)

@@ -44,6 +44,9 @@ def _text(column: Feature, centre: float, radius: float, decimals: int | None) -
 def _leeway(outline: Outline, node: int) -> tuple[float, float]:
     """(centre, radius) of an open interval that holds the threshold and no training row."""
     kind, threshold = outline.kind[node], outline.threshold[node]
+    if outline.subject.named is not None:
+        named = float(outline.subject.named[outline.numbers[node]])
+        return named, MIDPOINT_NOISE * math.ulp(threshold) * (named != threshold)
     halfway = kind == outline.subject.midpoints
     if kind != ROUNDED:
         return threshold, MIDPOINT_NOISE * math.ulp(threshold) * halfway

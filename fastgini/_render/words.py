@@ -40,8 +40,8 @@ def amount(weight: float) -> str:
 
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
-    if 0.9995 <= share < 1 - 1e-12:
-        return ">99.9%"
+    if share >= 0.9995:
+        return ">99.9%" if share < 1 - 1e-12 else "100%"
     return "<0.1%" if 0 < share < 0.0005 else f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 

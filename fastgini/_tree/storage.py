@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import copyreg
 import math
+import operator
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,16 +40,15 @@ COLUMNS = {
     "clipped": _REAL,
 }
 _INDEX_LIMIT = 2**31  # features and labels are int32
+_BY_CATEGORY = int(Kind.SUBSET)  # the lowest such kind; NumPy is slow to compare with an enum
 _NOT_CLIPPED = np.empty(0, np.uint8)
 
 
 def check_tree(tree: Tree) -> None:
     """Raise ValueError unless the compiled loops can safely walk the tree."""
-    sizes = (tree.n_features, *tree.n_classes)
-    if len(sizes) < 2 or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
-        raise ValueError("a tree's numbers of features and classes must be whole and above 0")
-    if max(tree.n_features, sum(tree.n_classes)) >= _INDEX_LIMIT:
-        raise ValueError("a tree has too many features or classes")
+    sizes = list(map(operator.index, (tree.n_features, sum(tree.n_classes), *tree.n_classes)))
+    if min(sizes) < 1 or max(sizes) >= _INDEX_LIMIT:
+        raise ValueError("a tree has too few or too many features or classes")
     if tree.criterion not in ("gini", "entropy"):
         raise ValueError(f"a tree has the unknown criterion {tree.criterion!r}")
     if not (isinstance(tree.weight_scale, float) and 0 <= tree.weight_scale < math.inf):
@@ -70,7 +71,7 @@ def check_model(trees: Sequence[Tree], schema: Schema, classes: Sequence[np.ndar
                 f"a tree of {tree.n_features} features and {tree.n_classes} classes is in a model "
                 f"of {schema.n_features} features and {n_classes} classes"
             )
-    by_category = [tree for tree in trees if tree.nodes["kind"].max() >= Kind.SUBSET]
+    by_category = [tree for tree in trees if tree.nodes["kind"].max() >= _BY_CATEGORY]
     if by_category:
         _check_levels(by_category, schema)
 
@@ -80,7 +81,7 @@ def _check_levels(trees: list[Tree], schema: Schema) -> None:
     n_levels = np.array([len(levels_of(schema, i) or ()) for i in columns])
     for tree in trees:
         feature = tree.nodes["feature"]
-        if not np.isin(feature[tree.nodes["kind"] >= Kind.SUBSET], columns).all():
+        if not np.isin(feature[tree.nodes["kind"] >= _BY_CATEGORY], columns).all():
             raise ValueError("a tree splits by category on a column that has no categories")
         place = np.searchsorted(columns, feature[tree.categories["node"]])
         if np.any(tree.categories["code"] >= n_levels[place]):
@@ -107,10 +108,16 @@ def _from_columns(columns: Sequence[np.ndarray], *facts: Any) -> Tree:
     return tree
 
 
-def _check_types(dtypes: Sequence[str]) -> None:
-    for (name, allowed), dtype in zip(COLUMNS.items(), dtypes, strict=True):
+@lru_cache
+def _checked_types(dtypes: str) -> tuple[np.dtype, ...]:
+    for (name, allowed), dtype in zip(COLUMNS.items(), dtypes.split(), strict=True):
         if dtype[1:] not in allowed:
             raise ValueError(f"the array {name!r} has the type {dtype!r}")
+    return tuple(map(np.dtype, dtypes.split()))
+
+
+def _types_of(columns: Sequence[np.ndarray]) -> str:
+    return " ".join([column.dtype.str for column in columns])
 
 
 def pack(trees: Sequence[Tree]) -> dict[str, np.ndarray]:
@@ -130,7 +137,7 @@ def unpack(
 ) -> list[Tree]:
     """The trees that `pack` was given, each checked."""
     columns = [arrays[name] for name in COLUMNS]
-    _check_types([column.dtype.str for column in columns])
+    _checked_types(_types_of(columns))
     lengths = arrays["lengths"].astype(np.uint32, casting="safe").reshape(-1, len(COLUMNS))
     if lengths.sum(axis=0, dtype=np.int64).tolist() != [len(column) for column in columns]:
         raise ValueError("the arrays do not have the lengths that the trees call for")
@@ -151,17 +158,14 @@ def unpack(
 def _reduce(tree: Tree) -> tuple:
     # Bytes pickle several times sooner than small arrays do, and name no module of NumPy's.
     columns = _to_columns(tree)
-    dtypes = " ".join([column.dtype.str for column in columns])
     facts = int(tree.n_features), tree.n_classes, tree.criterion, float(tree.weight_scale)
-    return unpickle_tree, (dtypes, [column.tobytes() for column in columns], *facts)
+    return unpickle_tree, (_types_of(columns), [column.tobytes() for column in columns], *facts)
 
 
 def unpickle_tree(dtypes: str, buffers: list[bytes], *facts: Any) -> Tree:
     """Pickles call this function by name."""
-    types = dtypes.split()
     try:
-        _check_types(types)
-        columns = [np.frombuffer(data, dtype) for data, dtype in zip(buffers, types, strict=True)]
+        columns = list(starmap(np.frombuffer, zip(buffers, _checked_types(dtypes), strict=True)))
         return _from_columns(columns, *facts)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The pickled model is damaged: {error}.") from error
