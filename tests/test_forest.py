@@ -9,6 +9,7 @@ import pytest
 import sklearn.ensemble
 from helpers import assert_same_model, random_problem
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.datasets import load_iris, make_classification
 from sklearn.metrics import balanced_accuracy_score
 
@@ -59,6 +60,16 @@ def test_fractional_weights_draw_sklearns_rows(dtype):
     weights = np.random.default_rng(0).uniform(0.1, 2, len(Y)).astype(dtype)
     models = both(NAMES[0], 5, max_samples=0.7, random_state=0)
     assert_same_model(*(model.fit(X, Y, weights) for model in models))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_trees_of_few_rows_sort_only_their_own(name, form):
+    table = form(np.maximum(X, 0))
+    ours, theirs = both(name, 3, bootstrap=True, max_samples=40, random_state=0)
+    assert_same_model(ours.fit(table, Y), theirs.fit(table, Y))
+    with fg.patch_sklearn(strict=True):
+        assert_same_model(ours, theirs.fit(table, Y))
 
 
 def test_balanced_subsample_weighs_as_sklearn_does():

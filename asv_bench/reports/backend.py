@@ -54,6 +54,7 @@ def small_fits():
     tiny = np.array([[0.0], [1.0]]), np.array([0, 1])
     wide = rng.random((100, 5000), np.float32), rng.integers(2, size=100)
     tall = rng.random((300_000, 4), np.float32), rng.integers(2, size=300_000)
+    large = rng.random((20_000, 500), np.float32), rng.integers(2, size=20_000)
     scattered = sparse.random(2000, 20_000, 0.001, "csc", np.float32, rng), np.arange(2000) % 2
     stump = {"max_depth": 1, "max_features": 1, "random_state": 0}
     tree = DecisionTreeClassifier(random_state=0)
@@ -75,6 +76,8 @@ def small_fits():
         "iris, bagging": (BaggingClassifier(), X, y),
         "iris, AdaBoost (falls back)": (AdaBoostClassifier(n_estimators=5), X, y),
         "iris, regression (falls back)": (DecisionTreeRegressor(), X, y),
+        "300,000 rows, 100 with weight": (tree, *tall, np.arange(300_000) < 100),
+        "20,000 x 500, 10 trees of 50 rows": (RandomForestClassifier(10, max_samples=50), *large),
         "300,000 rows of one class": (tree, tall[0], np.zeros(300_000)),
     }
     for name, data in {"100 x 5,000": wide, "300,000 x 4": tall, "sparse": scattered}.items():
@@ -94,6 +97,7 @@ def main():
     parser.add_argument("--small", action="store_true", help="leave out the standard tables")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "fastgini left a tree")
+    warnings.filterwarnings("error", "fastgini leaves scikit-learn")
     print(f"{'':42} {'stock':>9} {'patched':>9}")
     if not options.small:
         standard_tables(options.trees)

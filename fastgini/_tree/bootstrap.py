@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import warnings
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
+from fastgini._data import Weights
 from fastgini._tree.grow import bootstrap_counts
 
 #: A tree's row counts are whole weights, whose total must stay below this.
 MAX_DRAWS = 2**31
 #: A tree of fewer rows than this says little; scikit-learn warns at the same size.
 FEW_DRAWS = 10
+#: Copying a row out and sorting it costs about this many times as much as sorting it in place.
+GATHER_COST = 2
 
 
 class Bootstrap:
@@ -37,6 +41,22 @@ class Bootstrap:
         if self.cdf is None:
             return stream.randint(0, self.n_rows, self.n_draws).astype(np.int32)
         return self.cdf.searchsorted(stream.random_sample(self.n_draws), "right").astype(np.int32)
+
+
+def are_few(n_taken: int, n_trees: int, n_rows: int) -> bool:
+    """Is it sooner for each tree to sort its own rows than for all to share the sorted table?"""
+    return n_taken * n_trees * GATHER_COST < n_rows
+
+
+def gather(matrix: Any, labels: np.ndarray, weights: Weights) -> tuple[Any, np.ndarray, Weights]:
+    """Copies of the rows whose weight is above 0."""
+    if weights.units is None:
+        return matrix, labels, weights
+    rows = np.flatnonzero(weights.units)
+    part = matrix[rows]
+    if not isinstance(part, np.ndarray):
+        part.sort_indices()
+    return part, labels[rows], weights._replace(units=weights.units[rows])
 
 
 def count_draws(max_samples: float | None, n_rows: int, weights: np.ndarray | None) -> int:

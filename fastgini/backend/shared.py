@@ -12,7 +12,7 @@ import numpy as np
 
 from fastgini._core.table import Table
 from fastgini._data import Weights
-from fastgini._tree.bootstrap import Bootstrap
+from fastgini._tree.bootstrap import Bootstrap, are_few, gather
 from fastgini._tree.grow import Rules, grow, presort
 from fastgini._tree.threads import Threads
 from fastgini._tree.tree import Tree
@@ -22,8 +22,8 @@ class Columns:
     """A table. Its first tree sorts what it needs; a second shows that `n_trees` will come."""
 
     def __init__(self, X: Any, for_random: bool, n_trees: int = 1, n_threads: int = 1) -> None:
-        self.table = Table(X, "always", None, for_random)
-        self._n_trees, self._n_threads = n_trees, n_threads
+        self.X, self.table = X, Table(X, "always", None, for_random)
+        self.n_trees, self._n_threads = n_trees, n_threads
         self._uses = count(1)
 
     def sort_ahead(self, rules: Rules) -> None:
@@ -32,7 +32,7 @@ class Columns:
             presort(self.table, rules, 1, Threads(1))
         elif use == 2:
             with Threads(self._n_threads) as threads:
-                presort(self.table, rules, self._n_trees, threads)
+                presort(self.table, rules, self.n_trees, threads)
 
 
 @dataclass
@@ -46,10 +46,14 @@ class Job:
     weights: Weights
 
     def grow(self, seed: int) -> Tree:
-        if max(self.n_classes) > 1:
-            self.columns.sort_ahead(self.rules)
-        table = self.columns.table
-        return grow(table, self.labels, self.n_classes, self.weights, self.rules, seed)
+        columns, labels, weights, rules = self.columns, self.labels, self.weights, self.rules
+        n_taken = len(labels) if weights.units is None else int(np.count_nonzero(weights.units))
+        if are_few(n_taken, columns.n_trees, len(labels)):
+            X, labels, weights = gather(columns.X, labels, weights)
+            columns = Columns(X, rules.random)
+        if max(self.n_classes) > 1 and n_taken >= rules.min_samples_split:
+            columns.sort_ahead(rules)
+        return grow(columns.table, labels, self.n_classes, weights, rules, seed)
 
 
 @dataclass

@@ -134,10 +134,10 @@ class Ensemble(Cart):
 
     def _joint_predictor(self) -> Predictor | None:
         """The predictor of all the trees, or None if some read a table in their own way."""
+        self._check_fitted()
         try:
             trees = [member._tree for member in self.estimators_]
         except AttributeError:
-            self._check_fitted()
             return None
         return self._derived("predictor", trees, self._join)
 

@@ -72,6 +72,7 @@ class Forest(Ensemble):
         schema, matrix, labels, weights = self._read_data(X, y, sample_weight, bool(kept))
         n_rows = len(labels.codes)
         recipe = Recipe.of(self, self._splitter, schema, labels)
+        recipe.n_trees = int(self.n_estimators)
         if self.bootstrap:
             recipe.n_draws = count_draws(self.max_samples, n_rows, weights)
             recipe.balance_draws = self.class_weight == "balanced_subsample"

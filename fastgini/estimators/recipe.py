@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from fastgini._core.seeds import first_draws
 from fastgini._core.table import Table
 from fastgini._data import Labels, Schema, Weights, whole_weights
-from fastgini._tree.bootstrap import Bootstrap
+from fastgini._tree.bootstrap import Bootstrap, are_few, gather
 from fastgini._tree.grow import Rules, grow, presort
 from fastgini._tree.prune import prune
 from fastgini._tree.threads import Threads
@@ -34,6 +34,7 @@ class Recipe:
     subsets: np.ndarray | None  #: the columns that are split by subsets of their categories
     min_weight_fraction: float
     ccp_alpha: float
+    n_trees: int = 1  #: in the whole forest, however it is divided among workers or fits
     n_draws: int | None = None  #: the size of a bootstrap sample; None takes every row once
     balance_draws: bool = False  #: give each class the same weight in every bootstrap sample
 
@@ -65,12 +66,15 @@ class Grower:
         self, recipe: Recipe, matrix: Any, labels: np.ndarray, weights: np.ndarray | None
     ) -> None:
         self.recipe, self.labels = recipe, labels
-        self.table = Table(matrix, "auto", recipe.subsets, recipe.rules.random)
+        self.matrix, self.table = matrix, self._table_of(matrix)
         self.bootstrap = None
         if recipe.n_draws is None:
             self.weights = whole_weights(weights, len(labels))
         else:
             self.bootstrap = Bootstrap(len(labels), recipe.n_draws, weights)
+        n_present = len(labels) if weights is None else int(np.count_nonzero(weights))
+        n_taken = min(n_present, recipe.n_draws or n_present)
+        self.gathers = are_few(n_taken, recipe.n_trees, len(labels))
 
     def one_tree(self, seed: int, n_threads: int, progress: Callable[[int], Any] | None) -> Tree:
         """A lone tree, from the seed of its splitter. `progress` hears of finished rows."""
@@ -94,8 +98,11 @@ class Grower:
             self._sort_ahead(len(seeds), threads)
             return threads.map(tree, zip(seeds.tolist(), first_draws(seeds).tolist(), strict=True))
 
+    def _table_of(self, matrix: Any) -> Table:
+        return Table(matrix, "auto", self.recipe.subsets, self.recipe.rules.random)
+
     def _sort_ahead(self, n_trees: int, threads: Threads) -> None:
-        if max(self.recipe.n_classes) > 1:
+        if not self.gathers and max(self.recipe.n_classes) > 1:
             presort(self.table, self.recipe.rules, n_trees, threads)
 
     def _weights_for(self, seed: int) -> Weights:
@@ -117,7 +124,11 @@ class Grower:
         recipe, rules = self.recipe, self.recipe.rules
         if recipe.min_weight_fraction:
             rules = rules._replace(min_weight_leaf=recipe.min_weight_fraction * weights.total)
-        data = self.table, self.labels, recipe.n_classes, weights
+        table, labels = self.table, self.labels
+        if self.gathers:
+            matrix, labels, weights = gather(self.matrix, labels, weights)
+            table = self._table_of(matrix)
+        data = table, labels, recipe.n_classes, weights
         tree = grow(*data, rules, seed, threads, share, progress=progress)
         return prune(tree, recipe.ccp_alpha) if recipe.ccp_alpha else tree
 
