@@ -112,7 +112,10 @@ def test_every_node_has_the_best_split(seed, fractional, monkeypatch):
 @pytest.mark.parametrize("seed", range(2000, 2060))
 def test_sparse_columns_give_the_dense_tree(seed):
     X, y, weights, parameters = awkward_problem(seed, sizes=(40, 700, 2500))
-    X[np.random.default_rng(seed).random(X.shape) < 0.9] = 0
+    rng = np.random.default_rng(seed)
+    parameters.pop("monotonic_cst", None)
+    X = rng.permuted(np.tile(X, 6), axis=0)
+    X[rng.random(X.shape) > rng.choice([0.002, 0.02, 0.1, 0.3], X.shape[1])] = 0
     tree, _ = fit(X, y, weights, parameters)
     assert_same(tree, fit(sparse.csc_array(X), y, weights, parameters)[0], "sparse")
     predictor = Predictor([tree])

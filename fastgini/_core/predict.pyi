@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 
 class Kernel:
@@ -25,5 +23,14 @@ class Kernel:
         categories: np.ndarray,
     ) -> None: ...
     def run(self, X: np.ndarray, proba: np.ndarray | None, leaves: np.ndarray | None) -> None: ...
+    def run_sparse(
+        self,
+        starts: np.ndarray,
+        features: np.ndarray,
+        values: np.ndarray,
+        n_features: int,
+        proba: np.ndarray | None,
+        leaves: np.ndarray | None,
+    ) -> None: ...
 
-def scatter(X: Any, start: int, end: int, block: np.ndarray, clear: bool) -> None: ...
+def choose_classes(proba: np.ndarray, ends: list[int], labels: np.ndarray) -> None: ...

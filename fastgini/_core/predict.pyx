@@ -1,8 +1,9 @@
 """The prediction kernel, for one tree and for forests."""
 
-from libc.math cimport INFINITY, nextafterf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.math cimport INFINITY, NAN, nextafter, nextafterf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from fastgini._core.buffers cimport address, resize
 from fastgini._core.records cimport (
@@ -25,14 +26,33 @@ include "predict/walking.pxi"
 cdef enum:
     # Rows that walk at once: enough to hide the wait for memory, few enough for the fastest cache.
     WALKERS = 512
+    # Sparse rows are spread out this many at a time, a feature's values sharing a cache line,
+    SPARSE_ROWS = 16
+    # or fewer, where they would take more than this many cells.
+    SPARSE_CELLS = 1 << 24
 
 
 cdef struct Block:
     # Some rows of X, and the place for their results.
     const char* first
-    Py_ssize_t n_rows, row_stride
+    Py_ssize_t n_rows, row_stride, feature_stride
     double* proba      # or NULL
     int32_t* leaves    # or NULL
+
+
+cdef void spread_out(
+    const Block* block, const int64_t* start, const int32_t* feature, const char* values
+) noexcept nogil:
+    """Write sparse rows into the block's zeros or, with no values, make it zeros again."""
+    cdef Py_ssize_t row, i
+    cdef char* cell
+    for row in range(block.n_rows):
+        for i in range(start[row], start[row + 1]):
+            cell = <char*>block.first + row * block.row_stride + feature[i] * block.feature_stride
+            if block.row_stride == sizeof(float):
+                (<float*>cell)[0] = (<const float*>values)[i] if values else 0
+            else:
+                (<double*>cell)[0] = (<const double*>values)[i] if values else 0
 
 
 cdef class Kernel:
@@ -53,8 +73,8 @@ cdef class Kernel:
         self.packed.steps = <Step*>self.reserve(n_nodes * sizeof(Step))
         self.packed.numbers = <int32_t*>self.reserve(n_nodes * sizeof(int32_t))
         self.packed.entries = <Entry*>self.reserve(n_entries * sizeof(Entry))
-        if exact:
-            self.packed.boundaries = <double*>self.reserve(n_nodes * sizeof(double))
+        if exact and by_threshold_only:
+            self.packed.thresholds = <double*>self.reserve(n_nodes * sizeof(double))
         if not by_threshold_only:
             self.packed.details = <Detail*>self.reserve(n_nodes * sizeof(Detail))
 
@@ -90,23 +110,50 @@ cdef class Kernel:
     def run(self, X, proba, leaves):
         """Add each tree's probabilities to `proba`, or write the node it reaches in `leaves`.
 
-        X's rows are contiguous float32, or doubles in an exact kernel.
+        X is an aligned array of float32, or of doubles for an exact kernel.
         """
+        strides = X.strides
         cdef Block block = Block(
-            <char*>address(X), X.shape[0], X.strides[0],
+            <char*>address(X), len(X), strides[0], strides[1],
             <double*>address(proba), <int32_t*>address(leaves),
         )
+        with nogil:
+            self.walk(&block)
+
+    def run_sparse(self, starts, features, values, Py_ssize_t n_features, proba, leaves):
+        """The same for CSR rows: int64 starts from 0, int32 features, and values like X's."""
+        cdef Py_ssize_t row, n_rows = len(starts) - 1, size = values.itemsize
+        cdef Py_ssize_t width = max(1, min(n_rows, SPARSE_ROWS, SPARSE_CELLS // n_features))
+        cells = np.zeros(n_features * width, values.dtype)
+        cdef Block block = Block(
+            <char*>address(cells), width, size, size * width,
+            <double*>address(proba), <int32_t*>address(leaves),
+        )
+        cdef const int64_t* start = <int64_t*>address(starts)
+        cdef const int32_t* feature = <int32_t*>address(features)
+        cdef const char* value = <char*>address(values)
+        with nogil:
+            for row from 0 <= row < n_rows by width:
+                block.n_rows = min(width, n_rows - row)
+                spread_out(&block, start + row, feature, value)
+                self.walk(&block)
+                spread_out(&block, start + row, feature, NULL)
+                if block.proba:
+                    block.proba += block.n_rows * self.packed.n_columns
+                else:
+                    block.leaves += block.n_rows * self.packed.n_trees
+
+    cdef int walk(self, const Block* block) except -1 nogil:
         cdef Shared* stack = NULL
         if not self.by_threshold_only:
             resize(&stack, self.packed.most_nodes, sizeof(Shared))
-        with nogil:
-            if not self.by_threshold_only:
-                self.walk_one_by_one(&block, stack)
-            elif self.exact:
-                self.walk_together(&block, <double*>NULL)
-            else:
-                self.walk_together(&block, <float*>NULL)
+            self.walk_one_by_one(block, stack)
             free(stack)
+        elif self.exact:
+            self.walk_together(block, <double*>NULL)
+        else:
+            self.walk_together(block, <float*>NULL)
+        return 0
 
     cdef void walk_together(self, const Block* block, value_t* typed) noexcept nogil:
         """Walk tree by tree while the rows are many, and through several at once when few."""
@@ -123,7 +170,10 @@ cdef class Kernel:
                     for r in range(row, row + n_rows):
                         walkers[n] = Walker(block.first + r * block.row_stride, packed.roots[t], n)
                         n += 1
-                walk_to_leaves(packed, walkers, n, ends, typed)
+                if block.feature_stride == sizeof(value_t):
+                    walk_to_leaves(packed, walkers, n, ends, sizeof(value_t), typed)
+                else:
+                    walk_to_leaves(packed, walkers, n, ends, block.feature_stride, typed)
                 for t in range(n_trees):
                     self.report(block, tree + t, row, n_rows, ends + t * n_rows)
                 row += n_rows
@@ -141,17 +191,17 @@ cdef class Kernel:
         else:
             for i in range(n):
                 add_answer(
-                    packed, ~packed.steps[ends[i]].child, 1,
+                    packed, packed.steps[ends[i]].flip, 1,
                     block.proba + (row + i) * packed.n_columns,
                 )
 
     cdef void walk_one_by_one(self, const Block* block, Shared* stack) noexcept nogil:
         cdef const Packed* packed = &self.packed
-        cdef const double* values
+        cdef Row values
         cdef Py_ssize_t tree, row
         for tree in range(packed.n_trees):
             for row in range(block.n_rows):
-                values = <const double*>(block.first + row * block.row_stride)
+                values = Row(block.first + row * block.row_stride, block.feature_stride)
                 if block.leaves:
                     block.leaves[row * packed.n_trees + tree] = packed.numbers[
                         descend(packed, packed.roots[tree], values)
@@ -163,19 +213,22 @@ cdef class Kernel:
                     )
 
 
-def scatter(X, Py_ssize_t start, Py_ssize_t end, block, bint clear):
-    """Write rows start:end of a CSR matrix into a block of zeros, or make it zeros again."""
-    cdef const int64_t[::1] starts = X.indptr[start:end + 1].astype(np.int64) - X.indptr[start]
-    stored = slice(X.indptr[start], X.indptr[end])
-    cdef const int32_t[::1] features = np.ascontiguousarray(X.indices[stored], np.int32)
-    cdef const double[::1] values = np.ascontiguousarray(X.data[stored], np.float64)
-    cdef void* cells = address(block)
-    cdef Py_ssize_t row, i, width = block.shape[1]
-    cdef bint short = block.itemsize == 4
-    with nogil:
-        for row in range(end - start):
-            for i in range(starts[row], starts[row + 1]):
-                if short:
-                    (<float*>cells)[row * width + features[i]] = 0 if clear else values[i]
-                else:
-                    (<double*>cells)[row * width + features[i]] = 0 if clear else values[i]
+def choose_classes(proba, ends, labels):
+    """For each row and output, write the first class with the highest probability.
+
+    `ends` gives one past each output's last column. Both arrays are contiguous.
+    """
+    cdef const double* row = <double*>address(proba)
+    cdef Py_ssize_t* label = <Py_ssize_t*>address(labels)
+    cdef Py_ssize_t i, c, best, first = 0, end, n_rows = len(proba), n_outputs = len(ends)
+    cdef Py_ssize_t n_columns = ends[n_outputs - 1]
+    cdef double highest
+    for end in ends:
+        with nogil:
+            for i in range(n_rows):
+                best, highest = first, row[i * n_columns + first]
+                for c in range(first + 1, end):
+                    best += (c - best) & -<Py_ssize_t>(row[i * n_columns + c] > highest)
+                    highest = max(highest, row[i * n_columns + c])
+                label[i * n_outputs] = best - first
+        first, label = end, label + 1

@@ -1,6 +1,6 @@
 # Presorted columns, as the searches read them.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum:
@@ -33,10 +33,16 @@ cdef struct Column:
     int32_t n_stored
     int32_t zero             # the rank of all other rows
 
+cdef struct StoredByRow:
+    # The sparse columns in which row i has a value: features[start[i]:start[i + 1]].
+    int64_t* start
+    int32_t* features
+
 
 cdef class Table:
     cdef Column* columns
     cdef Column* columns_by_row  # the same columns, pointing into the copy by rows; or NULL
+    cdef StoredByRow stored_by_row  # comes with that copy
     cdef readonly Py_ssize_t n_rows, n_features, n_bytes
     cdef readonly bint has_sparse, has_categories
     cdef readonly object source, rounding, categorical

@@ -1,7 +1,7 @@
 """The presorted table: each column as ranks, sorted when it is first needed."""
 
 from libc.math cimport NAN, fabs, isinf
-from libc.stdint cimport UINT64_MAX, int64_t, uint16_t
+from libc.stdint cimport UINT64_MAX, uint16_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -27,6 +27,8 @@ include "presort/by_row.pxi"
 cdef enum:
     # Columns are cut from chunks this large, which NumPy puts on huge pages.
     CHUNK_BYTES = 8 << 20
+    # Short columns are cut from slabs of those, with no need for the GIL or the lock.
+    SLAB_BYTES = 64 << 10
     # Row-major columns are copied out several at a time: as many as share a cache line, but in
     # no more memory than this, or than a sixth of the table.
     BLOCK_COLUMNS = 16
@@ -73,6 +75,7 @@ cdef class Job:
         self.memory = np.empty(2 * n + 6 * hashed + n // 4 + 1, np.uint64)
         cdef uint64_t* words = <uint64_t*>address(self.memory)
         self.sorter.rounding = ROUNDINGS[table.rounding]
+        self.sorter.slab_bytes = min(<Py_ssize_t>SLAB_BYTES, 256 * len(features))
         self.sorter.hashed.patterns = words
         self.sorter.hashed.values = words + hashed
         self.sorter.hashed.sizes = <uint32_t*>(words + 2 * hashed)
@@ -223,19 +226,28 @@ cdef class Table:
     def copy_by_row(self, Py_ssize_t most_bytes):
         """Sort every column, and copy the table row by row if it then takes at most this much."""
         self.sort(np.arange(self.n_features))
-        cdef Py_ssize_t n = self.n_features
+        cdef Py_ssize_t i, n = self.n_features
         cdef RowLayout row = lay_out(self.columns, NULL, n, NULL, NULL, RowLayout(0, 0))
         cdef Py_ssize_t size = (row.bucket_bytes + row.rank_bytes) * self.n_rows
-        if self.by_row() or size == 0 or self.n_bytes + size > most_bytes:
+        if self.by_row() or self.n_bytes + size > most_bytes:
             return
         cdef Column* copies = <Column*>self.take(n * sizeof(Column))
         cdef uint8_t* buckets = <uint8_t*>self.take(size + 64)
         buckets += -<size_t>buckets % 64  # rows of 16, 32 or 64 bytes then stay in one cache line
         lay_out(self.columns, copies, n, buckets, buckets + row.bucket_bytes * self.n_rows, row)
+        cdef StoredByRow stored = StoredByRow(NULL, NULL)
+        if self.has_sparse:
+            stored.start = <int64_t*>self.take((self.n_rows + 1) * sizeof(int64_t))
+            stored.features = <int32_t*>self.take(self.source.nnz * sizeof(int32_t))
+        features = np.array([i for i in range(n) if not self.columns[i].stored_rows], np.int32)
+        cdef const int32_t* dense = <int32_t*>address(features)
+        cdef Py_ssize_t n_dense = len(features)
         with nogil:
-            copy_by_row(self.columns, copies, n, self.n_rows)
+            copy_by_row(self.columns, copies, dense, n_dense, self.n_rows)
+            if stored.start:
+                list_stored_by_row(self.columns, n, stored, self.n_rows)
         with self.lock:
-            self.columns_by_row = copies
+            self.columns_by_row, self.stored_by_row = copies, stored
 
     cdef Column* by_row(self) except? NULL:
         with self.lock:

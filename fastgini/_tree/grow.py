@@ -28,6 +28,8 @@ SORT_CELLS = 2**22
 SORT_COLUMNS = 5
 #: A table that the second-level cache holds gains nothing from a copy by rows,
 CACHED_BYTES = 2**20
+#: nor does one whose columns are a few cache lines each,
+SHORT_ROWS = 2**10
 #: nor do this few splits, whose nodes are large.
 BY_ROW_SPLITS = 2**9
 #: Memory that any fit may take for the sake of speed.
@@ -91,7 +93,8 @@ def presort(table: Table, rules: Rules, n_trees: int, threads: Threads) -> None:
         table.sort(np.arange(table.n_features))
     else:
         threads.map(table.sort, np.array_split(np.arange(table.n_features), n_parts))
-    if table.n_bytes > CACHED_BYTES and n_trees * n_splits >= BY_ROW_SPLITS:
+    scattered = table.has_sparse or (table.n_bytes > CACHED_BYTES and table.n_rows > SHORT_ROWS)
+    if scattered and n_trees * n_splits >= BY_ROW_SPLITS:
         # A forest always has the memory to spare. One tree keeps to twice a large float32 input.
         table.copy_by_row(2**62 if n_trees > 1 else max(SMALL_BYTES, 8 * table.source.size))
 

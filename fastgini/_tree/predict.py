@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from fastgini._core import nodes as walk
-from fastgini._core.predict import Kernel, scatter
+from fastgini._core.predict import Kernel, choose_classes
 from fastgini._core.records import COUNT, Kind, Missing
 from fastgini._tree.threads import Threads
 from fastgini._tree.tree import Tree
@@ -45,9 +45,8 @@ class Predictor:
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         self.trees = list(trees)
-        ends = list(accumulate(self.trees[0].n_classes, initial=0))
-        self._outputs = [slice(*pair) for pair in pairwise(ends)]
-        self._n_columns = ends[-1]
+        self._ends = list(accumulate(self.trees[0].n_classes))
+        self._n_columns = self._ends[-1]
         kind = max(tree.nodes["kind"].max() for tree in self.trees)
         missing = max(tree.nodes["missing"].max() for tree in self.trees)
         simple = bool(kind <= Kind.EXACT and missing <= Missing.LEFT)
@@ -72,18 +71,17 @@ class Predictor:
     def proba(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """The mean of the trees' probabilities, with the outputs' classes side by side."""
         proba = np.zeros((X.shape[0], self._n_columns))
-        self._each_block(X, n_threads, lambda block, rows: self._fill(block, proba[rows]))
+        self._each_block(X, n_threads, lambda rows: self._fill(X, rows, proba[rows]))
         return proba
 
     def labels(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """For each row and output, the first class with the highest probability."""
-        labels = np.empty((X.shape[0], len(self._outputs)), np.intp)
+        labels = np.empty((X.shape[0], len(self._ends)), np.intp)
 
-        def choose(block: np.ndarray, rows: slice) -> None:
-            proba = np.zeros((len(block), self._n_columns))
-            self._fill(block, proba)
-            for output, columns in enumerate(self._outputs):
-                labels[rows, output] = proba[:, columns].argmax(axis=1)
+        def choose(rows: slice) -> None:
+            proba = np.zeros((rows.stop - rows.start, self._n_columns))
+            self._fill(X, rows, proba)
+            choose_classes(proba, self._ends, labels[rows])
 
         self._each_block(X, n_threads, choose)
         return labels
@@ -91,47 +89,40 @@ class Predictor:
     def leaves(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """For each row and tree, the node where the row stops or is first shared out."""
         leaves = np.empty((X.shape[0], len(self.trees)), np.int32)
-        run = self._kernel.run
-        self._each_block(X, n_threads, lambda block, rows: run(block, None, leaves[rows]))
+        self._each_block(X, n_threads, lambda rows: self._run(X, rows, None, leaves[rows]))
         return leaves
 
-    def _fill(self, block: np.ndarray, proba: np.ndarray) -> None:
-        self._kernel.run(block, proba, None)
+    def _fill(self, X: Any, rows: slice, proba: np.ndarray) -> None:
+        self._run(X, rows, proba, None)
         if len(self.trees) > 1:
             proba /= len(self.trees)
 
-    def _readable(self, block: np.ndarray) -> np.ndarray:
-        flags = block.flags
-        if block.dtype == self._dtype and flags.c_contiguous and flags.aligned:
-            return block
+    def _run(
+        self, X: Any, rows: slice, proba: np.ndarray | None, leaves: np.ndarray | None
+    ) -> None:
+        if isinstance(X, np.ndarray):
+            return self._kernel.run(self._readable(X[rows]), proba, leaves)
+        starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
+        stored = slice(starts[0], starts[-1])
+        features = np.ascontiguousarray(X.indices[stored], np.int32)
+        values = np.ascontiguousarray(self._readable(X.data[stored]))
+        self._kernel.run_sparse(starts - starts[0], features, values, X.shape[1], proba, leaves)
+
+    def _readable(self, values: np.ndarray) -> np.ndarray:
+        if values.dtype == self._dtype and values.flags.aligned:
+            return values
         with np.errstate(over="ignore"):  # beyond float32 is beyond every threshold
-            return block.astype(self._dtype, order="C")
+            return values.astype(self._dtype)
 
-    def _each_block(self, X: Any, n_threads: int, use: Callable[[np.ndarray, slice], None]) -> None:
-        (n_rows, n_features), n_trees = X.shape, len(self.trees)
-        dense = isinstance(X, np.ndarray)
-        if dense and n_rows == 1:
-            return use(self._readable(X), slice(1))
+    def _each_block(self, X: Any, n_threads: int, use: Callable[[slice], None]) -> None:
+        n_rows, n_trees = X.shape[0], len(self.trees)
+        if n_rows <= 1:
+            return use(slice(0, n_rows))
         n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
-        size = min(BLOCK_CELLS // (n_features + self._n_columns), BLOCK_WALKS // n_trees)
+        size = min(BLOCK_CELLS // (X.size // n_rows + self._n_columns), BLOCK_WALKS // n_trees)
         size = max(1, min(size, -(-n_rows // n_threads)))
-        threads = Threads(n_threads)
-
-        def run(thread: int) -> None:
-            zeros = None if dense else np.zeros((size, n_features), self._dtype)
-            for start in range(thread * size, n_rows, n_threads * size):
-                end = min(start + size, n_rows)
-                if threads.stopped:
-                    return
-                if zeros is None:
-                    use(self._readable(X[start:end]), slice(start, end))
-                else:
-                    scatter(X, start, end, zeros, False)
-                    use(zeros[: end - start], slice(start, end))
-                    scatter(X, start, end, zeros, True)
-
-        with threads:
-            threads.map(run, range(n_threads))
+        with Threads(n_threads) as threads:
+            threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))
 
 
 def decision_paths(tree: Tree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

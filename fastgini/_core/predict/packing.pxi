@@ -1,9 +1,16 @@
 # Packed nodes: what a walk reads, derived from a tree's records. Siblings lie side by side.
 
+cdef uint32_t SIGN = 0x80000000U
+
+# A threshold node makes one test, whatever its side for missing values: a value moves on to
+# `child` if it is at most the threshold, and otherwise, as NaN does, to the node after `child`.
+# Where missing values go left, the value is negated and the children change places.
+# A leaf's threshold is NaN and the node after its `child` is itself, so a row stays in it.
 cdef struct Step:
-    float threshold    # the largest float32 that goes to the first child
-    uint32_t feature   # times two, plus one if missing values go to the last child
-    int32_t child      # the first child; in a leaf, ~answer
+    float threshold
+    uint32_t flip      # the sign bit, to negate the value; in a leaf, its answer
+    uint32_t feature
+    int32_t child
 
 # An answer below `n_columns` is a column whose probability is 1. Any other answer, less
 # `n_columns`, is the first of the node's entries.
@@ -15,13 +22,14 @@ cdef struct Entry:
 cdef struct Detail:
     # What trees with categories or shared rows need besides.
     const CategoryRecord* categories
+    double boundary
     int32_t n_categories, n_children, answer
     uint8_t kind, missing
     double share       # of the parent's weight
 
 cdef struct Packed:
     Step* steps
-    double* boundaries  # exact thresholds, or NULL
+    double* thresholds  # in place of the steps' own, for values that are doubles; or NULL
     Detail* details     # or NULL
     int32_t* numbers    # each node's number in its tree
     int32_t* roots
@@ -45,6 +53,25 @@ cdef inline float float32_at_most(double value) noexcept nogil:
     return nextafterf(rounded, -INFINITY) if rounded > value else rounded
 
 
+cdef inline double negated(double threshold, double next_below) noexcept nogil:
+    """x <= threshold is -x > this. `next_below` is the value next below -threshold."""
+    return NAN if threshold == INFINITY else next_below
+
+
+cdef void pack_threshold(
+    Packed* packed, const Source* source, Py_ssize_t node, Py_ssize_t place, bint flipped
+) noexcept nogil:
+    cdef Step* step = packed.steps + place
+    cdef double threshold = source.boundaries[node] if packed.thresholds else 0
+    step.flip = SIGN if flipped else 0
+    step.threshold = float32_at_most(source.nodes[node].threshold)
+    if flipped:
+        step.threshold = negated(step.threshold, nextafterf(-step.threshold, -INFINITY))
+        threshold = negated(threshold, nextafter(-threshold, -INFINITY))
+    if packed.thresholds:
+        packed.thresholds[place] = NAN if source.nodes[node].kind == LEAF else threshold
+
+
 cdef int32_t pack_answer(
     Packed* packed, const Source* source, Py_ssize_t first, Py_ssize_t end
 ) noexcept nogil:
@@ -63,6 +90,7 @@ cdef void pack_tree(Packed* packed, const Source* source, int32_t* place) noexce
     """Append one tree. `place` is working memory: where each node goes."""
     cdef Py_ssize_t node, i, first, count = 0, category = 0, end = packed.n_nodes + 1
     cdef int32_t answer
+    cdef bint flipped
     cdef const NodeRecord* record
     cdef Step* step
     cdef Detail* detail
@@ -72,23 +100,21 @@ cdef void pack_tree(Packed* packed, const Source* source, int32_t* place) noexce
         while count < source.n_counts and source.counts[count].node == node:
             count += 1
         answer = pack_answer(packed, source, first, count)
+        flipped = record.missing == GO_LEFT and not packed.details
+        pack_threshold(packed, source, node, place[node], flipped)
+        step.feature, step.child = record.feature, end
         if record.kind == LEAF:
-            step[0] = Step(0, 0, ~answer)
-        else:
-            step.threshold = float32_at_most(record.threshold)
-            step.feature = 2 * record.feature + (record.missing == GO_RIGHT)
-            step.child = end
-        for i in range(source.child_start[node], source.child_start[node + 1]):
-            place[source.children[i]] = end
+            step[0] = Step(NAN, answer, 0, place[node] - 1)
+        for i in range(source.child_start[node + 1] - source.child_start[node]):
+            place[source.children[source.child_start[node] + (i ^ flipped)]] = end
             end += 1
         packed.numbers[place[node]] = node
-        if packed.boundaries:
-            packed.boundaries[place[node]] = source.boundaries[node]
         if packed.details:
             detail, first = packed.details + place[node], category
             while category < source.n_categories and source.categories[category].node == node:
                 category += 1
             detail.categories = source.categories + first if category > first else NULL
+            detail.boundary = source.boundaries[node]
             detail.n_categories = category - first
             detail.n_children = source.child_start[node + 1] - source.child_start[node]
             detail.answer, detail.kind, detail.missing = answer, record.kind, record.missing

@@ -4,6 +4,10 @@ ctypedef fused value_t:
     float
     double
 
+cdef enum:
+    ABREAST = 8      # walkers whose nodes are held in registers
+    ROUND_STEPS = 4  # steps between two looks at who has arrived; half of them are wasted
+
 cdef struct Walker:
     const char* row
     int32_t node
@@ -14,33 +18,59 @@ cdef struct Shared:
     double share
 
 
-cdef void walk_to_leaves(
-    const Packed* packed, Walker* walkers, Py_ssize_t n, int32_t* ends, value_t* typed
+cdef inline Py_ssize_t step_down(
+    const Packed* packed, Py_ssize_t node, const char* row, Py_ssize_t stride, value_t* typed
 ) noexcept nogil:
-    """Move every walker one level down, drop those that were at a leaf, and go round again.
+    cdef const Step* step = packed.steps + node
+    cdef uint32_t short_bits
+    cdef uint64_t long_bits
+    cdef value_t value
+    if value_t is float:
+        memcpy(&short_bits, row + step.feature * stride, 4)
+        short_bits ^= step.flip
+        memcpy(&value, &short_bits, 4)
+        return <Py_ssize_t>step.child + (not value <= step.threshold)
+    else:
+        memcpy(&long_bits, row + step.feature * stride, 8)
+        long_bits ^= <uint64_t>step.flip << 32
+        memcpy(&value, &long_bits, 8)
+        return <Py_ssize_t>step.child + (not value <= packed.thresholds[node])
+
+
+cdef inline void walk_to_leaves(
+    const Packed* shared, Walker* walkers, Py_ssize_t n, int32_t* ends, Py_ssize_t stride,
+    value_t* typed,
+) noexcept nogil:
+    """Move every walker a few levels down, drop those that have arrived, and go round again.
 
     No branch depends on the data, and no walker waits for another's memory.
     """
-    cdef const Step* steps = packed.steps
-    cdef Step step
+    cdef Packed packed = shared[0]  # a copy, which the stores are known not to change
+    cdef Py_ssize_t[ABREAST] nodes
     cdef Walker walker
-    cdef value_t value, threshold
-    cdef Py_ssize_t i, kept
-    while n:
+    cdef Py_ssize_t first, i, _, kept
+    while n >= ABREAST // 2:
+        for i in range(n, n + (-n & (ABREAST - 1))):
+            walkers[i] = walkers[0]
+        for first from 0 <= first < n by ABREAST:
+            for i in range(ABREAST):
+                nodes[i] = walkers[first + i].node
+            for _ in range(ROUND_STEPS):
+                for i in range(ABREAST):
+                    nodes[i] = step_down(&packed, nodes[i], walkers[first + i].row, stride, typed)
+            for i in range(ABREAST):
+                walkers[first + i].node = nodes[i]
         kept = 0
         for i in range(n):
-            walker = walkers[i]
-            step = steps[walker.node]
-            value = (<const value_t*>walker.row)[step.feature >> 1]
-            if value_t is float:
-                threshold = step.threshold
-            else:
-                threshold = packed.boundaries[walker.node]
+            walker = walkers[kept] = walkers[i]
             ends[walker.number] = walker.node
-            walker.node = step.child + ((value > threshold) | ((value != value) & step.feature))
-            walkers[kept] = walker
-            kept += step.child >= 0
+            kept += packed.steps[walker.node].child > walker.node
         n = kept
+    for i in range(n):
+        first = walkers[i].node
+        while packed.steps[first].child > first:
+            first = step_down(&packed, first, walkers[i].row, stride, typed)
+        ends[walkers[i].number] = first
 
 
 cdef inline void add_answer(
@@ -57,6 +87,15 @@ cdef inline void add_answer(
         entry += 1
 
 
+cdef struct Row:
+    const char* first
+    Py_ssize_t stride
+
+
+cdef inline double value_in(Row row, Py_ssize_t feature) noexcept nogil:
+    return (<const double*>(row.first + feature * row.stride))[0]
+
+
 cdef inline Py_ssize_t find_category(const Detail* detail, double code) noexcept nogil:
     """The category's place in the node's list, or -1."""
     cdef Py_ssize_t first = 0, half, n = detail.n_categories
@@ -67,13 +106,13 @@ cdef inline Py_ssize_t find_category(const Detail* detail, double code) noexcept
     return first if n and detail.categories[first].code == code else -1
 
 
-cdef Py_ssize_t descend(const Packed* packed, Py_ssize_t node, const double* row) noexcept nogil:
+cdef Py_ssize_t descend(const Packed* packed, Py_ssize_t node, Row row) noexcept nogil:
     """The node below this one where the row stops or is shared out."""
     cdef const Detail* detail
     cdef Py_ssize_t branch
     cdef double value
-    while packed.steps[node].child >= 0:
-        detail, value = packed.details + node, row[packed.steps[node].feature >> 1]
+    while packed.details[node].kind != LEAF:
+        detail, value = packed.details + node, value_in(row, packed.steps[node].feature)
         if value != value:
             if detail.missing != GO_LEFT and detail.missing != GO_RIGHT:
                 break
@@ -85,13 +124,13 @@ cdef Py_ssize_t descend(const Packed* packed, Py_ssize_t node, const double* row
         elif detail.kind == SUBSET:
             branch = find_category(detail, value) < 0
         else:
-            branch = value > packed.boundaries[node]
+            branch = value > detail.boundary
         node = packed.steps[node].child + branch
     return node
 
 
 cdef void add_answers(
-    const Packed* packed, int32_t root, const double* row, Shared* stack, double* proba
+    const Packed* packed, int32_t root, Row row, Shared* stack, double* proba
 ) noexcept nogil:
     """Add the answer of every node that gets a share of the row."""
     cdef Py_ssize_t node, child, n = 1
@@ -101,7 +140,7 @@ cdef void add_answers(
     while n:
         n -= 1
         node, share = descend(packed, stack[n].node, row), stack[n].share
-        detail, value = packed.details + node, row[packed.steps[node].feature >> 1]
+        detail, value = packed.details + node, value_in(row, packed.steps[node].feature)
         if detail.kind == LEAF or detail.missing != SHARE or value == value:
             add_answer(packed, detail.answer, share, proba)
             continue

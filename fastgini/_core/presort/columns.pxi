@@ -3,6 +3,7 @@
 cdef enum:
     SHARED_BUCKETS = 255   # for a column with more values than one byte can number
     SAMPLED_ROWS = 4096    # buckets are planned on about this many rows: 16 for each
+    BUCKETED_ROWS = 512    # no node of a shorter table would pay for scoring that many buckets
     DENSE_FILL = 8         # a sparse column that stores over 1 row in 8 is kept like a dense one
 
 cdef struct Sorter:
@@ -10,6 +11,8 @@ cdef struct Sorter:
     Ranking ranking
     Hashed hashed
     Rounding rounding
+    char* unused      # of the table's memory, which is taken a slab at a time
+    Py_ssize_t n_unused, slab_bytes
 
 cdef struct Sample:
     # Some rows' ranks, in order: every `step`th item, each standing for one row or for `sizes`.
@@ -17,6 +20,17 @@ cdef struct Sample:
     Py_ssize_t n, step
     const uint32_t* sizes
     Py_ssize_t n_rows
+
+
+cdef inline void* take(Table table, Sorter* sorter, Py_ssize_t size) except NULL nogil:
+    size = (size + 8) & ~7
+    if size > sorter.slab_bytes // 8:
+        return table.take(size)
+    if size > sorter.n_unused:
+        sorter.unused, sorter.n_unused = <char*>table.take(sorter.slab_bytes), sorter.slab_bytes
+    sorter.n_unused -= size
+    sorter.unused += size
+    return sorter.unused - size
 
 
 cdef inline void store_rank(Column* column, Py_ssize_t i, uint32_t rank) noexcept nogil:
@@ -31,17 +45,18 @@ cdef inline void store_rank(Column* column, Py_ssize_t i, uint32_t rank) noexcep
         memcpy(place, &rank, 4)
 
 
-cdef int make_ranks(Table table, Column* column, Py_ssize_t n) except -1 nogil:
+cdef int make_ranks(Table table, Sorter* sorter, Column* column, Py_ssize_t n) except -1 nogil:
     cdef int bits = max(1, bit_length(column.missing + column.has_missing - 1))
     column.stride = column.width = (bits + 7) // 8
     column.mask = 0xFFFFFFFFU >> (32 - 8 * column.width)
-    column.ranks = <uint8_t*>table.take(n * column.width + 4)
+    column.ranks = <uint8_t*>take(table, sorter, n * column.width + 4)
     return 0
 
 
-cdef int keep_values(Table table, Column* column, const double* distinct) except -1 nogil:
+cdef int keep_values(Table table, Sorter* sorter, Column* column) except -1 nogil:
+    cdef const double* distinct = <double*>sorter.ranking.spare
     cdef Py_ssize_t rank
-    column.values = table.take(column.missing * (8 if column.exact else 4))
+    column.values = take(table, sorter, column.missing * (8 if column.exact else 4))
     if column.exact:
         memcpy(column.values, distinct, column.missing * sizeof(double))
     else:
@@ -131,13 +146,13 @@ cdef void write_hashed_rows(Column* column, Sorter* sorter, Py_ssize_t n) noexce
 
 
 cdef int write_raw_rows(
-    Table table, Column* column, const value_t* values, Py_ssize_t n
+    Table table, Sorter* sorter, Column* column, const value_t* values, Py_ssize_t n
 ) except -1 nogil:
     """The random splitter compares values with a threshold, so it has no use for true ranks."""
     cdef Py_ssize_t i
     cdef int32_t bits, any_missing = 0
     cdef float value
-    cdef int32_t* ranks = <int32_t*>table.take(n * 4)
+    cdef int32_t* ranks = <int32_t*>take(table, sorter, n * 4)
     for i in range(n):
         value = <float>values[i] + <float>0
         memcpy(&bits, &value, 4)
@@ -152,36 +167,39 @@ cdef int write_raw_rows(
 cdef int sort_column(
     Table table, Sorter* sorter, Column* column, const value_t* values, Py_ssize_t n
 ) except -1 nogil:
-    """Fill `column` from all its rows' values, or from a sparse column's list of them."""
+    """Fill `column` from all its rows' values, or from a sparse column's list of them.
+
+    Returns True if they were hashed; otherwise the ranking's items are the sorted rows.
+    """
     cdef Ranking* ranking = &sorter.ranking
     cdef bint is_dense = column.stored_rows == NULL
     cdef bint may_be_raw = table.for_random and is_dense and not column.categorical
     cdef bint hashed = find_distinct(&sorter.hashed, values, n)
     if may_be_raw and not hashed and sorter.rounding == ALWAYS:
-        return write_raw_rows(table, column, values, n)
+        return write_raw_rows(table, sorter, column, values, n)
     ranking.n = sorter.hashed.n if hashed else n
     if hashed:
         rank_values(ranking, <const value_t*>sorter.hashed.values, sorter.rounding, column)
     else:
         rank_values(ranking, values, sorter.rounding, column)
     if may_be_raw and not column.exact and column.missing >= MAX_BUCKETS:
-        return write_raw_rows(table, column, values, n)
+        return write_raw_rows(table, sorter, column, values, n)
 
-    keep_values(table, column, <double*>ranking.spare)
-    make_ranks(table, column, n)
+    keep_values(table, sorter, column)
+    make_ranks(table, sorter, column, n)
     cdef Sample sample = sample_ranks(sorter, hashed, n)
     column.mostly_lowest, column.bucket_stride = is_mostly_lowest(sample), 1
     if is_dense and column.width == 1:
         column.buckets, column.n_buckets = column.ranks, column.missing
-    elif is_dense and not table.for_random:
-        column.buckets = <uint8_t*>table.take(n)
-        column.bucket_tops = <int32_t*>table.take((MAX_BUCKETS + 1) * sizeof(int32_t))
+    elif is_dense and not table.for_random and n >= BUCKETED_ROWS:
+        column.buckets = <uint8_t*>take(table, sorter, n)
+        column.bucket_tops = <int32_t*>take(table, sorter, (MAX_BUCKETS + 1) * sizeof(int32_t))
         plan_buckets(column, sample)
     if hashed:
         write_hashed_rows(column, sorter, n)
     else:
         write_rows(column, ranking)
-    return 0
+    return hashed
 
 
 cdef int sort_sparse_column(
@@ -198,13 +216,17 @@ cdef int sort_sparse_column(
         return sort_column(table, sorter, column, values, table.n_rows)
     values[n] = 0
     column.n_stored = n
-    column.stored_by_rank = <uint64_t*>table.take(n * (sizeof(uint64_t) + sizeof(int32_t)))
+    column.stored_by_rank = <uint64_t*>take(table, sorter, n * (sizeof(uint64_t) + sizeof(int32_t)))
     column.stored_rows = <int32_t*>(column.stored_by_rank + n)
-    sort_column(table, sorter, column, values, n + 1)
+    cdef bint hashed = sort_column(table, sorter, column, values, n + 1)
     column.zero = rank_at(column, n)
     memcpy(column.stored_rows, rows, n * sizeof(int32_t))
     cdef uint64_t* items = sorter.ranking.items
+    if hashed:
+        for i in range(n + 1):
+            items[i] = item_of(rank_at(column, i), i)
+        items = sort_items(items, sorter.ranking.spare, n + 1)
     for i in range(n):
-        items[i] = item_of(rank_at(column, i), rows[i])
-    memcpy(column.stored_by_rank, sort_items(items, sorter.ranking.spare, n), n * sizeof(uint64_t))
+        items += owner_of(items[i]) == n  # past the zero
+        column.stored_by_rank[i] = item_of(key_of(items[i]), rows[owner_of(items[i])])
     return 0

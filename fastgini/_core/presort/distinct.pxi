@@ -3,6 +3,8 @@
 cdef enum:
     MAX_HASHED = 4096  # the table, at a quarter full, then stays near the first-level cache
     SLOTS_PER_VALUE = 4
+    # Among n values, 99 times in 100 one repeats within the square root of this times n rows.
+    UNREPEATED = 9
 
 cdef struct Hashed:
     uint16_t* ids        # for each row, which of the distinct values it has
@@ -40,7 +42,7 @@ cdef bint find_distinct(Hashed* hashed, const value_t* values, Py_ssize_t n) noe
             slot = (slot + 1) & last_slot
             found = slots[slot]
         if not found:
-            if n_found == limit:
+            if n_found == limit or (n_found == i and i * i > UNREPEATED * limit):
                 return False
             patterns[n_found] = pattern
             (<value_t*>hashed.values)[n_found] = values[i]

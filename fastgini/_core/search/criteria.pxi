@@ -50,7 +50,7 @@ cdef inline double sum_step(bint entropy, count_t side, count_t had, count_t add
 cdef inline double side_loss(
     bint entropy, double total, count_t side, Py_ssize_t n_outputs
 ) noexcept nogil:
-    return n_outputs * x_log_x(side) - total if entropy else total / side
+    return n_outputs * x_log_x(side) - total if entropy else total / max(side, <count_t>1)
 
 
 cdef double loss_of(const Search* search, const count_t* left, count_t left_weight) noexcept nogil:
@@ -69,6 +69,11 @@ cdef double loss_of(const Search* search, const count_t* left, count_t left_weig
         side_loss(entropy, left_sum, left_weight, problem.n_outputs)
         + side_loss(entropy, right_sum, right_weight, problem.n_outputs)
     )
+
+
+cdef inline double most_loss_per_weight(const Search* search) noexcept nogil:
+    """Taking a unit of weight out of the node lowers its loss by no more than this."""
+    return search.problem.n_outputs * (search.log_unit + 2.5 if search.problem.rules.entropy else 1.0)
 
 
 # ---- As scikit-learn rounds them.

@@ -11,12 +11,13 @@ cdef struct Draws:
     int32_t* permutation
     uint8_t* ready       # for each feature: this tree has seen that it is sorted
     uint32_t state
-    double threshold     # the random splitter's best
+    Marks marks
 
 
-cdef bint is_constant(Search* search, const Column* column) noexcept nogil:
+cdef bint is_constant(Search* search, Py_ssize_t feature) noexcept nogil:
+    cdef const Column* column = search.columns + feature
     if column.stored_rows:
-        return is_constant_extent(column, stored_extent(search, column, stored_items(search, column)))
+        return is_constant_sparse(search, feature)
     cdef const count_t* rows = search.rows
     cdef Py_ssize_t i
     cdef int32_t rank, low = rank_at(column, rows[0]), high = low
@@ -29,6 +30,24 @@ cdef bint is_constant(Search* search, const Column* column) noexcept nogil:
     return True
 
 
+cdef bint has_missing(Search* search, const Column* column) noexcept nogil:
+    if column.stored_rows:
+        return stored_extent(search, column, stored_items(search, column)).has_missing
+    cdef Py_ssize_t i
+    for i in range(search.node.n_rows):
+        if rank_at(column, search.rows[i]) == column.missing:
+            return True
+    return False
+
+
+cdef inline uint32_t draw_luck(Search* search, const Column* column, Draws* draws) noexcept nogil:
+    """The random splitter draws a threshold, and then a side if the node has missing values."""
+    cdef uint32_t luck = next_random(&draws.state)
+    if column.has_missing and has_missing(search, column):
+        luck |= next_random(&draws.state) << 31
+    return luck
+
+
 cdef int sort_now(Table table, Draws* draws, int32_t feature) except -1 with gil:
     table.sort([feature])
     draws.ready[feature] = True
@@ -36,12 +55,13 @@ cdef int sort_now(Table table, Draws* draws, int32_t feature) except -1 with gil
 
 
 cdef int draw_features(Table table, Problem* problem, Search* search, Draws* draws) except -1 nogil:
-    """Fill `problem.drawn` with the node's live features. The random splitter also tries them."""
+    """Fill `problem.drawn` with the node's live features."""
     cdef int32_t* permutation = draws.permutation
     cdef uint32_t known = search.node.n_constant, constant = known, end = problem.n_features
     cdef uint32_t place, n_known_drawn = 0
     cdef Py_ssize_t n_draws = 0, n_live = 0
     cdef int32_t feature
+    cdef uint32_t mark = mark_present(search, &draws.marks)
     cdef bint is_live
     while end > constant and (n_draws < problem.rules.max_features or n_live == 0):
         n_draws += 1
@@ -51,16 +71,20 @@ cdef int draw_features(Table table, Problem* problem, Search* search, Draws* dra
             continue
         place += constant - known
         feature = problem.drawn[n_live] = permutation[place]
-        if not draws.ready[feature]:
-            sort_now(table, draws, feature)
-        if problem.rules.random:
-            is_live = try_at_random(search, n_live, &draws.state, &draws.threshold)
+        if mark and draws.marks.latest[feature] < mark:
+            is_live = False
+        elif problem.sparse and has_witness(search, feature):
+            is_live = True
         else:
-            is_live = not is_constant(search, search.columns + feature)
+            if not draws.ready[feature]:
+                sort_now(table, draws, feature)
+            is_live = not is_constant(search, feature)
         if is_live:
             end -= 1
             permutation[place], permutation[end] = permutation[end], feature
             problem.careful[n_live] = False
+            if problem.rules.random:
+                problem.luck[n_live] = draw_luck(search, search.columns + feature, draws)
             n_live += 1
         else:
             permutation[place], permutation[constant] = permutation[constant], feature

@@ -127,10 +127,17 @@ cdef void search_features(
     cdef Batch batch
     batch.size = 0
     forget_best(search)
+    cdef double node_loss = loss_of(search, search.zeros, 0) if problem.sparse else 0
     for draw in range(first, end):
+        if problem.sparse:
+            fetch_ahead(search, draw, end, node_loss)
+            if stores_too_little(search, draw, node_loss):
+                continue
         feature, used, n_waiting = problem.drawn[draw], search.stack_used, search.n_waiting
         column = search.columns + feature
-        if column.categorical:
+        if problem.rules.random:
+            try_at_random(search, draw)
+        elif column.categorical:
             search_subsets(search, draw)
         elif problem.n_outputs > 1 or column.stored_rows or problem.careful[draw]:
             search_in_order(search, draw)

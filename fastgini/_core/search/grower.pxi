@@ -44,7 +44,8 @@ cdef class Grower:
         ready = table.sorted_mask()
         self.table, self.memory, self.spread, self.n_threads = table, Memory(), spread, n_threads
         self.inputs = labels, first_label, monotonic, ready
-        problem.columns, problem.n_features = table.columns, table.n_features
+        problem.columns = table.columns
+        problem.n_table_rows, problem.n_features = table.n_rows, table.n_features
         problem.rules = Rules(
             rules[0], rules[1], rules[2], rules[3], rules[4], rules[5], rules[6], rules[7], rules[8]
         )
@@ -60,9 +61,11 @@ cdef class Grower:
         problem.first_label = <int32_t*>address(first_label)
         problem.n_labels = problem.first_label[problem.n_outputs]
         problem.monotonic = <int8_t*>address(monotonic)
-        self.draws = Draws(NULL, <uint8_t*>address(ready), seed, 0)
+        self.draws.ready, self.draws.state = <uint8_t*>address(ready), seed
         self.plant_root(len(labels), <int32_t*>address(rows), <count_t*>address(weights))
         self.list_features(features)
+        if table.has_sparse and rows is None:
+            equip_sparse(problem, &self.draws.marks, table, self.memory)
         self.searches = <Search*>self.memory.new(n_threads, sizeof(Search))
         for i in range(n_threads):
             equip_search(self.searches + i, problem, self.memory, table.has_categories)
@@ -86,7 +89,6 @@ cdef class Grower:
         cdef Problem* problem = &self.problem
         cdef Node* root = <Node*>extend(&self.stack, 1, sizeof(Node))
         cdef Run* runs = <Run*>extend(&self.runs, problem.n_labels, sizeof(Run))
-        cdef Py_ssize_t i
         problem.rows = <count_t*>self.memory.new(n + 1, sizeof(count_t))
         problem.weights = <count_t*>self.memory.new(n + 1, sizeof(count_t))
         self.left_ends = <int32_t*>self.memory.zeros(problem.n_labels, sizeof(int32_t))
@@ -101,11 +103,6 @@ cdef class Grower:
         problem.least_weight = <count_t>min(<double>root.weight, max(
             ceil(problem.rules.min_weight_leaf), <double>problem.rules.min_samples_leaf
         ))
-        if self.table.has_sparse and rows == NULL:
-            problem.place = <int32_t*>self.memory.new(n, sizeof(int32_t))
-            memset(problem.place, 0xFF, n * sizeof(int32_t))
-            for i in range(root.n_rows):
-                problem.place[problem.rows[i]] = i
         return 0
 
     cdef int list_features(self, features) except -1:
@@ -113,6 +110,8 @@ cdef class Grower:
         cdef Py_ssize_t i, n = problem.n_features if features is None else len(features)
         problem.drawn = <int32_t*>self.memory.new(n, sizeof(int32_t))
         problem.careful = <uint8_t*>self.memory.zeros(n, 1)
+        problem.luck = <uint32_t*>self.memory.new(n, sizeof(uint32_t))
+        problem.thresholds = <double*>self.memory.new(n, sizeof(double))
         self.handover.tallies = &self.tallies
         self.handover.features = <int32_t*>self.memory.new(n, sizeof(int32_t))
         if features is not None:
@@ -164,17 +163,12 @@ cdef class Grower:
         cdef Problem* problem = &self.problem
         cdef Search* search = self.searches
         cdef const Column* column
-        if problem.rules.random:
-            forget_best(search)
         if self.draws.permutation:
             draw_features(self.table, problem, search, &self.draws)
         if search.node.tally < 0:
             claim_slot(&self.tallies, problem, &search.node)
         while True:
-            if problem.rules.random:
-                self.cells += search.node.n_rows * problem.n_drawn
-            else:
-                self.do(SEARCH, search.node.n_rows * problem.n_drawn)
+            self.do(SEARCH, search.node.n_rows * problem.n_drawn)
             if search.best.draw < 0:
                 return False
             column, record.feature = drawn_column(search, search.best.draw), problem.drawn[search.best.draw]
@@ -183,7 +177,7 @@ cdef class Grower:
                 return self.list_subset(division)
             record.kind, division[0] = EXACT if column.exact else ROUNDED, divide_by_rank(search)
             if problem.rules.random:
-                record.threshold = self.draws.threshold
+                record.threshold = problem.thresholds[search.best.draw]
                 return True
             if splittable(column, division.below, division.above):
                 record.threshold = threshold_between(column, division)
@@ -298,6 +292,7 @@ cdef class Grower:
         if may_split(problem, node):
             release_slot(&self.tallies, search.node.tally)
         self.n_nodes += 1
+        self.cells += min(problem.rules.max_features, problem.n_features)  # the draws
         return 0
 
     # ---- The order of the nodes.

@@ -23,12 +23,14 @@ cdef extern from *:
     #define fg_convert(v) __builtin_convertvector(v, fg_reals)
     #define fg_lowest_bit __builtin_ctzll
     #define fg_set_lane(v, i, x) ((v)[i] = (x))
+    #define fg_prefetch __builtin_prefetch
     #else
     #define FG_VECTOR
     #define fg_at_most(a, b) (-(fg_words)((a) <= (b)))
     #define fg_below(a, b) (-(fg_words)((a) < (b)))
     #define fg_convert(v) ((fg_reals)(v))
     #define fg_set_lane(v, i, x) ((v) = (x))
+    #define fg_prefetch(p) ((void)0)
     static int fg_lowest_bit(uint64_t b) { int i = 0; while (!(b >> i & 1)) i++; return i; }
     #endif
     typedef fg_count fg_words FG_VECTOR;
@@ -87,6 +89,7 @@ cdef extern from *:
     words permute "fg_permute"(words, words) nogil
     int count_bits "fg_count_bits"(int) nogil        # of a mask's LANES bits
     int lowest_bit "fg_lowest_bit"(uint64_t) nogil
+    void prefetch "fg_prefetch"(const void*) nogil
     void check "assert"(bint) nogil        # in debug builds only
 
 

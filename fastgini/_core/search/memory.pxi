@@ -72,3 +72,20 @@ cdef int plan_slots(
     if size and n_slots:
         tallies.free_slots = ~<uint64_t>0 >> (MAX_SLOTS - min(n_slots, <Py_ssize_t>MAX_SLOTS))
     return 0
+
+
+cdef int equip_sparse(Problem* problem, Marks* marks, Table table, Memory memory) except -1:
+    cdef Py_ssize_t i
+    problem.place = <int32_t*>memory.new(table.n_rows, sizeof(int32_t))
+    problem.sparse = <Sparse*>memory.new(table.n_features, sizeof(Sparse))
+    memset(problem.place, 0xFF, table.n_rows * sizeof(int32_t))
+    memset(problem.sparse, 0xFF, table.n_features * sizeof(Sparse))
+    for i in range(problem.n_rows):
+        problem.place[problem.rows[i]] = i
+        problem.heaviest_row = max(problem.heaviest_row, problem.weights[i])
+    if problem.columns_by_row:
+        marks.stored = table.stored_by_row
+        marks.latest = <uint32_t*>memory.new(table.n_features, sizeof(uint32_t))
+        for i in range(table.n_features):
+            marks.latest[i] = 0 if problem.columns[i].stored_rows else 0xFFFFFFFFU
+    return 0

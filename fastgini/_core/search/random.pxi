@@ -1,14 +1,14 @@
 # The random splitter: one cut for each drawn feature, at a threshold drawn between its extremes.
 
 cdef inline double random_threshold(
-    const Column* column, Extent extent, uint32_t* state
+    const Column* column, Extent extent, uint32_t luck
 ) noexcept nogil:
     cdef double lowest = value_of(column, extent.low), highest = value_of(column, extent.high)
     cdef double low = lowest, high = highest
     if column.exact and extent.low < extent.high:  # draw between finite values
         low = value_of(column, extent.low + (isinf(lowest) != 0))
         high = value_of(column, extent.high - (isinf(highest) != 0))
-    cdef double threshold = (high - low) * next_random(state) / <double>INT32_MAX + low
+    cdef double threshold = (high - low) * (luck & INT32_MAX) / <double>INT32_MAX + low
     return threshold if lowest <= threshold < highest else lowest
 
 
@@ -63,28 +63,22 @@ cdef Py_ssize_t count_left_stored(
     return rows
 
 
-cdef bint try_at_random(
-    Search* search, Py_ssize_t draw, uint32_t* state, double* best_threshold
-) noexcept nogil:
-    """Judge a random cut of the feature. Returns False if it is constant, and draws nothing."""
+cdef void try_at_random(Search* search, Py_ssize_t draw) noexcept nogil:
     cdef const Column* column = drawn_column(search, draw)
     cdef count_t* keys = search.stack
     cdef Py_ssize_t rows, n_stored = 0
+    cdef uint32_t luck = search.problem.luck[draw]
     cdef Extent extent
+    if column.categorical:
+        try_random_subset(search, draw, luck & INT32_MAX)
+        return
     if column.stored_rows:
         n_stored = stored_items(search, column)
         extent = stored_extent(search, column, n_stored)
     else:
         extent = gather(search, column, keys, True)
-    if is_constant_extent(column, extent):
-        return False
-    if column.categorical:
-        try_random_subset(search, draw, next_random(state))
-        return True
-    cdef double threshold = random_threshold(column, extent, state)
-    cdef bint missing_left = extent.has_missing and next_random(state) & 1
-    if is_perfect(search):
-        return True
+    cdef double threshold = random_threshold(column, extent, luck)
+    cdef bint missing_left = luck >> 31
     cdef count_t key = rank_at_most(column, threshold, extent.low, extent.high)
     if column.stored_rows:
         rows = count_left_stored(search, column, n_stored, key, column.missing - missing_left)
@@ -92,6 +86,5 @@ cdef bint try_at_random(
         if missing_left:
             send_missing_left(keys, search.node.n_rows, column.missing)
         rows = count_left(search, keys, key)
-    if judge_counts(search, Cut(draw, missing_left, key, 0), rows):
-        best_threshold[0] = threshold
-    return True
+    search.problem.thresholds[draw] = threshold
+    judge_counts(search, Cut(draw, missing_left, key, 0), rows)

@@ -25,6 +25,7 @@ from fastgini._core.sorting cimport bit_length, item_of, key_of, owner_of, sort_
 from fastgini._core.table cimport (
     MAX_BUCKETS,
     Column,
+    StoredByRow,
     Table,
     rank_at,
     rank_at_most,
@@ -43,8 +44,9 @@ include "subsets.pxi"
 include "scoring.pxi"
 include "spans.pxi"
 include "tallies.pxi"
-include "features.pxi"
 include "random.pxi"
+include "sparse.pxi"
+include "features.pxi"
 include "draws.pxi"
 include "partition.pxi"
 include "frontier.pxi"

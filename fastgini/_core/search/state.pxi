@@ -42,8 +42,13 @@ cdef struct Node:
     count_t weight
     double lower, upper   # monotonic constraints: limits on the share of the first class
 
+cdef struct Sparse:
+    # What is known of a column without reading it; see `sparse.pxi`.
+    int32_t n_stored      # -1 in a dense column, or until it is first read
+    int32_t witness       # a row whose value can be split from zero
+
 cdef struct Problem:
-    # One tree's data. Threads read it and never write it.
+    # One tree's data. Threads share it, and write only what belongs to their own draws.
     const Column* columns
     const Column* columns_by_row  # for nodes of up to `by_row_rows`
     Py_ssize_t by_row_rows
@@ -55,14 +60,18 @@ cdef struct Problem:
     const int32_t* labels   # of the table's rows; read only where there are several outputs
     const int32_t* first_label  # of each output, and one past the last
     const int8_t* monotonic     # or NULL
-    Py_ssize_t n_rows, n_features, n_outputs, n_labels
+    Py_ssize_t n_rows, n_table_rows, n_features, n_outputs, n_labels
     bint weighted
     bint counts_rows        # leaf sizes do not follow from weights, so rows are counted as well
     count_t least_weight    # of either side of a split
     count_t total_weight
     int32_t* drawn          # the open node's features, in the order of their draws
     uint8_t* careful        # for each of those: its best cut fell in a gap, so scan it in order
+    uint32_t* luck          # for each: the random splitter's number, and on top its missing side
+    double* thresholds      # for each: the threshold that came of that
     Py_ssize_t n_drawn
+    Sparse* sparse          # for each feature, or NULL in a dense table
+    count_t heaviest_row
 
 cdef struct Cut:
     # Ties go to the lowest (draw, missing_left, key).
