@@ -52,7 +52,7 @@ def test_pandas_polars_and_arrow_give_one_model(make):
     nulls = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
     frames = [
         pd.read_csv(io.BytesIO(text), parse_dates=["when"]),
-        pd.read_csv(io.BytesIO(text), parse_dates=["when"], dtype_backend="numpy_nullable"),
+        pd.read_csv(io.BytesIO(text), parse_dates=["when"]).convert_dtypes(),
         pl.read_csv(text, try_parse_dates=True),
         pyarrow.csv.read_csv(io.BytesIO(text), convert_options=nulls),
     ]
