@@ -1,6 +1,7 @@
 """The presorted table: each column as ranks, sorted when it is first needed."""
 
-from libc.math cimport NAN, fabs, isinf
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, NAN, fabs, isinf
 from libc.stdint cimport UINT64_MAX, uint16_t
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -81,6 +82,7 @@ cdef class Job:
         self.sorter.hashed.sizes = <uint32_t*>(words + 2 * hashed)
         self.sorter.hashed.slots = <uint16_t*>(words + 3 * hashed)
         self.sorter.ranking.items = words + 6 * hashed
+        self.sorter.cells = <uint32_t*>self.sorter.ranking.items
         self.sorter.ranking.spare = words + 6 * hashed + n
         self.sorter.hashed.ids = <uint16_t*>(words + 6 * hashed + 2 * n)
 

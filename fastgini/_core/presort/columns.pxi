@@ -10,6 +10,7 @@ cdef struct Sorter:
     # One thread's working memory.
     Ranking ranking
     Hashed hashed
+    uint32_t* cells   # the same memory as the ranking's two lists
     Rounding rounding
     char* unused      # of the table's memory, which is taken a slab at a time
     Py_ssize_t n_unused, slab_bytes
@@ -175,14 +176,17 @@ cdef int sort_column(
     cdef bint is_dense = column.stored_rows == NULL
     cdef bint may_be_raw = table.for_random and is_dense and not column.categorical
     cdef bint hashed = find_distinct(&sorter.hashed, values, n)
-    if may_be_raw and not hashed and sorter.rounding == ALWAYS:
+    cdef uint32_t* cells = sorter.cells
+    if may_be_raw and not hashed and (
+        sorter.rounding == ALWAYS or sorter.rounding == AUTO and is_plainly_coarse(values, n, cells)
+    ):
         return write_raw_rows(table, sorter, column, values, n)
     ranking.n = sorter.hashed.n if hashed else n
     if hashed:
         rank_values(ranking, <const value_t*>sorter.hashed.values, sorter.rounding, column)
     else:
         rank_values(ranking, values, sorter.rounding, column)
-    if may_be_raw and not column.exact and column.missing >= MAX_BUCKETS:
+    if may_be_raw and not column.exact and column.missing + column.has_missing > MAX_BUCKETS:
         return write_raw_rows(table, sorter, column, values, n)
 
     keep_values(table, sorter, column)

@@ -13,6 +13,9 @@ cdef double FINE_VALUE_SHARE = 0.01, FINE_VALUES = 3
 # For that count, values closer than this share of the largest are the noise of float64 arithmetic.
 cdef double NOISE = 1e-13
 
+cdef enum:
+    MAX_CELLS = 1 << 16  # of `is_plainly_coarse`; they stay in the second-level cache
+
 ctypedef fused value_t:
     float
     double
@@ -120,6 +123,37 @@ cdef Runs find_runs(const double* distinct, Py_ssize_t n) noexcept nogil:
         isinf(<float>largest)
         or widest > 0 and widest >= min(FINE_SPAN, FINE_RANGE_SHARE * (distinct[n - 1] - distinct[0]))
         or most_in_run >= max(FINE_VALUES, FINE_VALUE_SHARE * n_real),
+    )
+
+
+cdef bint is_plainly_coarse(const value_t* values, Py_ssize_t n, uint32_t* cells) noexcept nogil:
+    """Can it be shown, without sorting, that the column is not fine? `cells` has room for 4 n.
+
+    Count the values in cells of equal width. Where no cell has enough of them for a run to cross
+    it, a run has no more values than two neighbouring cells, and that limits its span too.
+    """
+    cdef Py_ssize_t i, n_cells = min(4 * n - 2, <Py_ssize_t>MAX_CELLS), n_filled = 0
+    cdef value_t low = INFINITY, high = -INFINITY
+    cdef uint32_t longest = 0
+    for i in range(n):
+        low = values[i] if values[i] < low else low
+        high = values[i] if values[i] > high else high
+    cdef double width = <double>high - low, largest = max(-low, high)
+    cdef double step = 1e-7 + largest * 2.0**-22  # the most between neighbours in a run
+    if not (largest < FLT_MAX and width > step * n_cells):
+        return False
+    cdef double scale = n_cells / width
+    memset(cells, 0, (n_cells + 2) * sizeof(uint32_t))
+    for i in range(n):
+        if values[i] == values[i]:
+            cells[<Py_ssize_t>((<double>values[i] - low) * scale)] += 1
+    for i in range(n_cells + 1):
+        longest = max(longest, cells[i] + cells[i + 1])
+        n_filled += cells[i] > 0
+    # Values in neighbouring cells may differ by noise alone, and then count as one.
+    return (
+        longest < max(FINE_VALUES, FINE_VALUE_SHARE * n_filled / 2)
+        and (longest + 1) * step < min(1 / scale, FINE_SPAN, FINE_RANGE_SHARE * width)
     )
 
 

@@ -53,18 +53,22 @@ cdef inline double side_loss(
     return n_outputs * x_log_x(side) - total if entropy else total / max(side, <count_t>1)
 
 
-cdef double loss_of(const Search* search, const count_t* left, count_t left_weight) noexcept nogil:
+cdef inline double loss_of(const Search* search, const count_t* left, count_t* weight) noexcept nogil:
+    """The loss of any cut. `weight` is set to that of its left side."""
     cdef const Problem* problem = search.problem
+    cdef const int32_t* end_label = problem.first_label + 1
     cdef bint entropy = problem.rules.entropy
-    cdef count_t right, right_weight = search.node.weight - left_weight
+    cdef count_t right, left_weight = 0, right_weight = 0
     cdef double left_sum = 0, right_sum = 0
     cdef Py_ssize_t c
     for c in range(search.node.n_classes):
+        if search.runs[c].label >= end_label[0]:  # the next output starts again
+            left_weight, right_weight, end_label = 0, 0, end_label + 1
         right = search.runs[c].weight - left[c]
-        left_sum += sum_step(entropy, left_weight - left[c], 0, left[c])
-        right_sum += sum_step(entropy, right_weight - right, 0, right)
-    if not entropy:  # each pair came twice
-        left_sum, right_sum = left_sum / 2, right_sum / 2
+        left_sum += sum_step(entropy, left_weight, 0, left[c])
+        right_sum += sum_step(entropy, right_weight, 0, right)
+        left_weight, right_weight = left_weight + left[c], right_weight + right
+    weight[0] = left_weight
     return (
         side_loss(entropy, left_sum, left_weight, problem.n_outputs)
         + side_loss(entropy, right_sum, right_weight, problem.n_outputs)

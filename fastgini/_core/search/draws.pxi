@@ -14,20 +14,36 @@ cdef struct Draws:
     Marks marks
 
 
-cdef bint is_constant(Search* search, Py_ssize_t feature) noexcept nogil:
+cdef inline bint is_within_gap(const Search* search, const Column* column) noexcept nogil:
+    """Are the node's values all too close for a split?"""
+    cdef Py_ssize_t i
+    cdef int32_t rank, low = rank_at(column, search.rows[0]), high = low
+    for i in range(search.node.n_rows - 1, 0, -1):
+        rank = rank_at(column, search.rows[i])
+        low, high = min(low, rank), max(high, rank)
+        if splittable(column, low, high):
+            return False
+    return True
+
+
+cdef inline bint is_constant(Search* search, Py_ssize_t feature) noexcept nogil:
     cdef const Column* column = search.columns + feature
     if column.stored_rows:
         return is_constant_sparse(search, feature)
     cdef const count_t* rows = search.rows
-    cdef Py_ssize_t i
-    cdef int32_t rank, low = rank_at(column, rows[0]), high = low
-    for i in range(search.node.n_rows - 1, 0, -1):  # the last row is of another class
-        rank = rank_at(column, rows[i])
-        if rank < low or rank > high:
-            low, high = min(low, rank), max(high, rank)
-            if splittable(column, low, high):
-                return False
-    return True
+    cdef Py_ssize_t i = search.node.n_rows
+    cdef int32_t first = rank_at(column, rows[0])
+    cdef words ranks, differs
+    if column.slack:
+        return is_within_gap(search, column)
+    while True:  # from the end, where the rows are of another class
+        i = max(0, i - LANES)
+        ranks = ranks_of(column, rows + i)
+        differs = below(ranks, splat(first)) | below(splat(first), ranks)
+        if mask_bits(differs & first_lanes(search.node.n_rows - i)):
+            return False
+        if i == 0:
+            return True
 
 
 cdef bint has_missing(Search* search, const Column* column) noexcept nogil:

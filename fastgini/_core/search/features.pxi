@@ -127,7 +127,8 @@ cdef void search_features(
     cdef Batch batch
     batch.size = 0
     forget_best(search)
-    cdef double node_loss = loss_of(search, search.zeros, 0) if problem.sparse else 0
+    cdef count_t _weight
+    cdef double node_loss = loss_of(search, search.zeros, &_weight) if problem.sparse else 0
     for draw in range(first, end):
         if problem.sparse:
             fetch_ahead(search, draw, end, node_loss)

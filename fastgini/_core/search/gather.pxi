@@ -111,6 +111,11 @@ cdef count_t highest_present(const count_t* keys, Py_ssize_t n, count_t missing)
     return lane_greatest(high)
 
 
+cdef inline void keep_ranks(words ranks, count_t* place, words* low, words* high) noexcept nogil:
+    store(place, ranks)
+    low[0], high[0] = least(low[0], ranks), greatest(high[0], ranks)
+
+
 cdef inline Extent gather(
     const Search* search, const Column* shared, count_t* keys, bint with_extent
 ) noexcept nogil:
@@ -124,10 +129,12 @@ cdef inline Extent gather(
     key = choose(first_lanes(n - last), key, splat(rank_at(&column, rows[0])))
     store(keys + last, key)
     cdef words low = key, high = key
-    for i from 0 <= i < last by LANES:
-        key = ranks_of(&column, rows + i)
-        store(keys + i, key)
-        low, high = least(low, key), greatest(high, key)
+    if column.stride == 1:  # written twice, so that this loop has no multiplication
+        for i from 0 <= i < last by LANES:
+            keep_ranks(ranks_of(&column, rows + i), keys + i, &low, &high)
+    else:
+        for i from 0 <= i < last by LANES:
+            keep_ranks(ranks_of(&column, rows + i), keys + i, &low, &high)
     if not with_extent:
         return Extent(0, 0, False)
     cdef count_t top = lane_greatest(high)
@@ -160,9 +167,9 @@ cdef inline Py_ssize_t mark_sides(
     of left rows before it. Returns their number in all."""
     cdef Py_ssize_t i, n_left = 0, last = (n - 1) & -LANES
     cdef int bits
+    store(keys + last, choose(first_lanes(n - last), load(keys + last), splat(INT32_MAX)))
     for i from 0 <= i <= last by LANES:
-        bits = mask_bits(below(splat(cut), load(keys + i))) ^ ALL_LANES
-        bits &= ALL_LANES if i < last else (1 << (n - last)) - 1
+        bits = mask_bits(below(load(keys + i), splat(cut + 1)))
         sides[0], sides[1] = bits, n_left
         n_left += count_bits(bits)
         sides += 2

@@ -4,7 +4,7 @@
 cdef inline void forget_best(Search* search) noexcept nogil:
     search.best = Cut(-1, False, 0, INFINITY)
     search.limit = 1e37  # below the infinity that marks illegal lanes, as a float32 too
-    search.stack_used = search.n_waiting = 0
+    search.stack_used, search.n_waiting, search.sides_draw = 0, 0, -1
     set_error_limits(search)
 
 
@@ -82,15 +82,12 @@ cdef bint judge(Search* search, Cut cut, const count_t* left) noexcept nogil:
     return True
 
 
-cdef bint judge_counts(Search* search, Cut cut, Py_ssize_t left_rows) noexcept nogil:
+cdef inline bint judge_counts(Search* search, Cut cut, Py_ssize_t left_rows) noexcept nogil:
     """The same for any cut, with its left side in `search.left` and its loss not yet known."""
-    cdef count_t weight = 0
-    cdef Py_ssize_t c
-    for c in range(search.node.n_classes):
-        weight += search.left[c] if search.runs[c].label < search.problem.first_label[1] else 0
-    if not is_legal(search, weight, left_rows):
+    cdef count_t weight
+    cut.loss = loss_of(search, search.left, &weight)
+    if not ((cut.loss <= search.limit) & is_legal(search, weight, left_rows)):
         return False
-    cut.loss = loss_of(search, search.left, weight)
     return judge(search, cut, search.left)
 
 

@@ -44,6 +44,8 @@ cdef int equip_search(
     # that, and a screen for each round.
     search.stack_size = WAITING_COUNTS + 14 * n + (channels + 2) * ROUND_LANES * MAX_ROUNDS
     search.stack = <count_t*>memory.new(search.stack_size, sizeof(count_t))
+    search.sides = <count_t*>memory.new(2 * n // LANES, sizeof(count_t))
+    search.best_sides = <count_t*>memory.new(2 * n // LANES, sizeof(count_t))
     search.counts = <count_t*>memory.new(GROUP * channels * SCORE_ROW, sizeof(count_t))
     search.scores = <real_t*>memory.new(CLASS_TERMS + channels * SCORE_ROW, sizeof(real_t))
     search.items = <uint64_t*>memory.new(2 * n, sizeof(uint64_t))

@@ -9,8 +9,8 @@ cdef struct Division:
 
 cdef inline Division divide_keys(Search* search, count_t cut) noexcept nogil:
     """Divide the rows by the keys at the bottom of the stack."""
-    cdef count_t* sides = search.stack + search.node.n_rows + 2 * LANES
-    return Division(sides, mark_sides(search.stack, search.node.n_rows, cut, sides), False, False, 0, 0)
+    cdef Py_ssize_t n_left = mark_sides(search.stack, search.node.n_rows, cut, search.sides)
+    return Division(search.sides, n_left, False, False, 0, 0)
 
 
 cdef Division divide_by_rank(Search* search) noexcept nogil:
@@ -19,6 +19,8 @@ cdef Division divide_by_rank(Search* search) noexcept nogil:
     cdef Py_ssize_t i, n = search.node.n_rows
     cdef words cut = splat(search.best.key), lowest = splat(INT32_MIN), highest = splat(INT32_MAX)
     cdef words key, is_right, top = lowest, left_top = lowest, right_bottom = highest
+    if search.sides_draw == search.best.draw:
+        return Division(search.best_sides, left_rows_before(search.best_sides, n), False, False, 0, 0)
     gather(search, column, keys, False)
     for i from 0 <= i < n by LANES:
         key = load(keys + i)

@@ -15,7 +15,7 @@ cdef inline double random_threshold(
 cdef inline Py_ssize_t count_left(Search* search, count_t* keys, count_t key) noexcept nogil:
     """Count into `search.left` the rows with a rank of at most `key`. Returns their number."""
     cdef Py_ssize_t c, i, end, first = 0, n = search.node.n_rows, n_outputs = search.problem.n_outputs
-    cdef count_t* sides = keys + n + LANES
+    cdef count_t* sides = search.sides
     cdef Py_ssize_t rows = mark_sides(keys, n, key, sides)
     cdef const count_t* classes
     cdef words weight
@@ -87,4 +87,6 @@ cdef void try_at_random(Search* search, Py_ssize_t draw) noexcept nogil:
             send_missing_left(keys, search.node.n_rows, column.missing)
         rows = count_left(search, keys, key)
     search.problem.thresholds[draw] = threshold
-    judge_counts(search, Cut(draw, missing_left, key, 0), rows)
+    if judge_counts(search, Cut(draw, missing_left, key, 0), rows) and not column.stored_rows:
+        search.sides, search.best_sides = search.best_sides, search.sides
+        search.sides_draw = -1 if extent.has_missing else draw

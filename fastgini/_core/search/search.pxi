@@ -6,7 +6,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, ceil, fabs, isinf, log2
 from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from fastgini._core.buffers cimport address, resize
 from fastgini._core.impurity cimport impurity_finish, impurity_term

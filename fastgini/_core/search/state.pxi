@@ -136,6 +136,9 @@ cdef struct Search:
     Py_ssize_t stack_used, stack_size
     Screen[MAX_WAITING] waiting
     Py_ssize_t n_waiting
+    count_t* sides           # the random splitter's last cut and its best, as in `mark_sides`
+    count_t* best_sides
+    int32_t sides_draw       # the draw that `best_sides` belongs to
     count_t* counts          # by bucket, before they are summed
     real_t* scores           # by lane: see `scoring.pxi`
 

@@ -255,10 +255,12 @@ cdef void choose_handover(const Problem* problem, Handover* handover) noexcept n
     cdef double drawn_share = min(1.0, <double>problem.rules.max_features / problem.n_features)
     cdef double saved = (handover.larger.n_rows + handover.smaller.n_rows) * drawn_share
     handover.n_features = 0
-    for feature in range(problem.n_features):
-        if held[feature]:
-            column = problem.columns + feature
-            cost = handover.smaller.n_rows + column.n_buckets * handover.smaller.n_classes // 2
-            held[feature] = cost < saved and suits_tally(problem, column, &handover.larger)
-            handover.features[handover.n_features] = feature
-            handover.n_features += held[feature]
+    cdef uint8_t* flag = <uint8_t*>memchr(held, True, problem.n_features)
+    while flag:
+        feature = flag - held
+        column = problem.columns + feature
+        cost = handover.smaller.n_rows + column.n_buckets * handover.smaller.n_classes // 2
+        flag[0] = cost < saved and suits_tally(problem, column, &handover.larger)
+        handover.features[handover.n_features] = feature
+        handover.n_features += flag[0]
+        flag = <uint8_t*>memchr(flag + 1, True, problem.n_features - feature - 1)
