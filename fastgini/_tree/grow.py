@@ -60,15 +60,15 @@ class Tuning(NamedTuple):
 
     build: str = _core.BUILD
     #: Spans of up to this many rows (at most 255) are counted by comparing all pairs.
-    pair_rows: int = 48
+    pair_rows: int = 56
     #: Longer ones get a bucket for about this many rows,
     bucket_rows: int = 8
     #: or one for each rank, where that makes no more than this many counts for each row.
     exact_counts_per_row: float = 3.0
     #: A column's own buckets serve where they make no more than this many counts for each row.
-    tally_counts_per_row: float = 0.5
+    tally_counts_per_row: float = 0.4
     #: Nodes of this many rows keep those counts for their children.
-    kept_tally_rows: int = 128
+    kept_tally_rows: int = 96
     #: With more classes than this, sorting the rows costs less than bounding buckets.
     bound_classes: int = 64
     #: Work on fewer cells than this takes less time than waking a thread.

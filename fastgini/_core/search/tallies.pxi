@@ -5,6 +5,8 @@
 
 cdef enum:
     MAX_SLOTS = 64  # a bit each. A node that finds none free counts its own rows
+    # Where every node searches every feature, tallies are inherited and pay this much sooner.
+    INHERITED_GAIN = 3
 
 cdef struct Tallies:
     count_t* slots[MAX_SLOTS]   # allocated when first used
@@ -56,7 +58,9 @@ cdef inline bint suits_tally(
     if column.buckets == NULL or node.n_classes > MAX_LANE_CLASSES:
         return False
     if column.bucket_tops:
-        return counts <= node.n_rows * problem.tuning.tally_counts_per_row
+        return counts <= node.n_rows * problem.tuning.tally_counts_per_row * (
+            INHERITED_GAIN if problem.rules.max_features >= problem.n_features else 1
+        )
     if node.n_rows <= problem.tuning.pair_rows:
         return column.n_buckets <= node.n_rows
     return counts <= node.n_rows * problem.tuning.exact_counts_per_row
