@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fastgini import _core
 from fastgini._core.table import Table
 from fastgini._data import whole_weights
+from fastgini._sktree import SIDE_FIRST
 from fastgini._tree import grow as growing
 from fastgini._tree.grow import Rules, Tuning
 from fastgini._tree.predict import Predictor
@@ -41,7 +42,7 @@ def fit(X, y, weights, parameters, n_threads=1, categorical=None):
     rules["min_weight_leaf"] = rules.pop("min_weight_fraction_leaf", 0) * weights.total
     if "monotonic_cst" in rules:
         rules["monotonic"] = -rules.pop("monotonic_cst")
-    rules = Rules(**rules)
+    rules = Rules(**rules, side_first=SIDE_FIRST)
     table = Table(X, "always", categorical, rules.random)
     table.copy_by_row(2**62 * (growing.TUNING.by_row_share > 0))
     n_classes = tuple(int(top) + 1 for top in y.max(axis=0))

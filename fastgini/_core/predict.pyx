@@ -1,7 +1,7 @@
 """The prediction kernel, for one tree and for forests."""
 
-from libc.math cimport INFINITY, NAN, nextafter, nextafterf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport INFINITY, nextafterf
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -17,6 +17,7 @@ from fastgini._core.records cimport (
     CountRecord,
     NodeRecord,
 )
+from fastgini._core.table cimport raw_rank
 
 import numpy as np
 
@@ -49,10 +50,10 @@ cdef void spread_out(
     for row in range(block.n_rows):
         for i in range(start[row], start[row + 1]):
             cell = <char*>block.first + row * block.row_stride + feature[i] * block.feature_stride
-            if block.row_stride == sizeof(float):
-                (<float*>cell)[0] = (<const float*>values)[i] if values else 0
+            if block.row_stride == sizeof(int32_t):
+                (<int32_t*>cell)[0] = (<const int32_t*>values)[i] if values else 0
             else:
-                (<double*>cell)[0] = (<const double*>values)[i] if values else 0
+                (<int64_t*>cell)[0] = (<const int64_t*>values)[i] if values else 0
 
 
 cdef class Kernel:
@@ -107,10 +108,30 @@ cdef class Kernel:
         with nogil:
             pack_tree(&self.packed, &source, place)
 
+    def read(self, values):
+        """A copy of an array's values as this kernel reads them: as keys, or as doubles."""
+        if self.exact or values.itemsize <= 4:
+            result = values.astype(np.float64 if self.exact else np.float32)
+        else:
+            with np.errstate(over="ignore"):  # beyond float32 is beyond every threshold
+                result = values.astype(np.float32)
+        cdef Py_ssize_t i, n = result.size if self.by_threshold_only else 0
+        cdef char* cells = <char*>address(result)
+        cdef float short_value
+        cdef double long_value
+        with nogil:
+            for i in range(n if self.exact else 0):
+                memcpy(&long_value, cells + 8 * i, 8)
+                (<int64_t*>cells)[i] = long_key(long_value)
+            for i in range(0 if self.exact else n):
+                memcpy(&short_value, cells + 4 * i, 4)
+                (<int32_t*>cells)[i] = short_key(short_value)
+        return result
+
     def run(self, X, proba, leaves):
         """Add each tree's probabilities to `proba`, or write the node it reaches in `leaves`.
 
-        X is an aligned array of float32, or of doubles for an exact kernel.
+        X comes from `read`.
         """
         strides = X.strides
         cdef Block block = Block(
@@ -121,7 +142,7 @@ cdef class Kernel:
             self.walk(&block)
 
     def run_sparse(self, starts, features, values, Py_ssize_t n_features, proba, leaves):
-        """The same for CSR rows: int64 starts from 0, int32 features, and values like X's."""
+        """The same for CSR rows: int64 starts from 0, int32 features, and values from `read`."""
         cdef Py_ssize_t row, n_rows = len(starts) - 1, size = values.itemsize
         cdef Py_ssize_t width = max(1, min(n_rows, SPARSE_ROWS, SPARSE_CELLS // n_features))
         cells = np.zeros(n_features * width, values.dtype)
@@ -150,12 +171,12 @@ cdef class Kernel:
             self.walk_one_by_one(block, stack)
             free(stack)
         elif self.exact:
-            self.walk_together(block, <double*>NULL)
+            self.walk_together(block, <int64_t*>NULL)
         else:
-            self.walk_together(block, <float*>NULL)
+            self.walk_together(block, <int32_t*>NULL)
         return 0
 
-    cdef void walk_together(self, const Block* block, value_t* typed) noexcept nogil:
+    cdef void walk_together(self, const Block* block, key_t* typed) noexcept nogil:
         """Walk tree by tree while the rows are many, and through several at once when few."""
         cdef const Packed* packed = &self.packed
         cdef Walker[WALKERS] walkers
@@ -170,8 +191,8 @@ cdef class Kernel:
                     for r in range(row, row + n_rows):
                         walkers[n] = Walker(block.first + r * block.row_stride, packed.roots[t], n)
                         n += 1
-                if block.feature_stride == sizeof(value_t):
-                    walk_to_leaves(packed, walkers, n, ends, sizeof(value_t), typed)
+                if block.feature_stride == sizeof(key_t):
+                    walk_to_leaves(packed, walkers, n, ends, sizeof(key_t), typed)
                 else:
                     walk_to_leaves(packed, walkers, n, ends, block.feature_stride, typed)
                 for t in range(n_trees):
@@ -191,7 +212,7 @@ cdef class Kernel:
         else:
             for i in range(n):
                 add_answer(
-                    packed, packed.steps[ends[i]].flip, 1,
+                    packed, packed.steps[ends[i]].wrap, 1,
                     block.proba + (row + i) * packed.n_columns,
                 )
 

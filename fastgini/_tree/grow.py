@@ -50,6 +50,8 @@ class Rules(NamedTuple):
     min_impurity_decrease: float = 0.0
     #: int8 for each feature: 1 where the first class's probability may only rise with it.
     monotonic: np.ndarray | None = None
+    #: Draw a random split's side for missing values before its threshold, as in scikit-learn 1.10.
+    side_first: bool = False
 
 
 class Tuning(NamedTuple):
@@ -161,6 +163,7 @@ def _grower(
         min(rules.max_leaf_nodes or 0, UNLIMITED),
         rules.min_weight_leaf,
         rules.min_impurity_decrease,
+        rules.side_first,
     )
     return _core.grower_class(TUNING.build, units is None or units.itemsize == 4)(
         table,

@@ -14,8 +14,11 @@ from fastgini._core.records import COUNT, Kind, Missing
 from fastgini._tree.threads import Threads
 from fastgini._tree.tree import Tree
 
-#: A block's rows and results stay in the last-level cache while every tree goes over them.
-BLOCK_CELLS = 2**19
+#: Each block of rows reads the whole model again, so a larger model gets larger blocks: from
+#: those that the second-level cache holds to those that the last level does.
+CELLS_PER_NODE = 2
+MIN_BLOCK_CELLS = 2**16
+MAX_BLOCK_CELLS = 2**19
 #: Blocks are no longer than this many walks, so that Ctrl-C is prompt.
 BLOCK_WALKS = 2**21
 #: Fewer walks than this take less time than starting a thread.
@@ -51,7 +54,6 @@ class Predictor:
         missing = max(tree.nodes["missing"].max() for tree in self.trees)
         simple = bool(kind <= Kind.EXACT and missing <= Missing.LEFT)
         exact = bool(kind > Kind.ROUNDED) or not simple
-        self._dtype = np.dtype(np.float64 if exact else np.float32)
         answers = [_answers(tree, simple) for tree in self.trees]
         n_nodes = sum(map(len, self.trees))
         n_entries = sum(len(shares) for _, shares in answers)
@@ -60,6 +62,7 @@ class Predictor:
                 f"The model has {n_nodes:,} nodes, and prediction takes at most {MAX_PACKED:,} "
                 "nodes or class counts. Use fewer trees, or limit their size."
             )
+        self._block_cells = min(max(CELLS_PER_NODE * n_nodes, MIN_BLOCK_CELLS), MAX_BLOCK_CELLS)
         self._kernel = Kernel(len(answers), n_nodes, n_entries, self._n_columns, exact, simple)
         for tree, (counts, shares) in zip(self.trees, answers, strict=True):
             boundaries = tree.boundaries() if exact else None
@@ -101,25 +104,19 @@ class Predictor:
         self, X: Any, rows: slice, proba: np.ndarray | None, leaves: np.ndarray | None
     ) -> None:
         if isinstance(X, np.ndarray):
-            return self._kernel.run(self._readable(X[rows]), proba, leaves)
+            return self._kernel.run(self._kernel.read(X[rows]), proba, leaves)
         starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
         stored = slice(starts[0], starts[-1])
         features = np.ascontiguousarray(X.indices[stored], np.int32)
-        values = np.ascontiguousarray(self._readable(X.data[stored]))
+        values = self._kernel.read(X.data[stored])
         self._kernel.run_sparse(starts - starts[0], features, values, X.shape[1], proba, leaves)
-
-    def _readable(self, values: np.ndarray) -> np.ndarray:
-        if values.dtype == self._dtype and values.flags.aligned:
-            return values
-        with np.errstate(over="ignore"):  # beyond float32 is beyond every threshold
-            return values.astype(self._dtype)
 
     def _each_block(self, X: Any, n_threads: int, use: Callable[[slice], None]) -> None:
         n_rows, n_trees = X.shape[0], len(self.trees)
         if n_rows <= 1:
             return use(slice(0, n_rows))
         n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
-        size = min(BLOCK_CELLS // (X.size // n_rows + self._n_columns), BLOCK_WALKS // n_trees)
+        size = min(self._block_cells // (X.size // n_rows + self._n_columns), BLOCK_WALKS // n_trees)
         size = max(1, min(size, -(-n_rows // n_threads)))
         with Threads(n_threads) as threads:
             threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier, _criterion
 from fastgini._core.seeds import first_draws
 from fastgini._data import Weights, whole_weights
 from fastgini._data.weights import MAX_WHOLE_TOTAL
-from fastgini._sktree import fill, to_sk_tree
+from fastgini._sktree import SIDE_FIRST, fill, to_sk_tree
 from fastgini._tree.grow import Rules
 from fastgini._tree.prune import prune
 from fastgini._tree.tree import Tree
@@ -186,6 +186,7 @@ class Builder:
         return Rules(
             criterion=criterion,
             random=IS_RANDOM[type(splitter)],
+            side_first=SIDE_FIRST,
             max_features=max_features,
             max_depth=int(max_depth),
             min_samples_split=int(min_split),

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from fastgini._core.seeds import first_draws
 from fastgini._core.table import Table
 from fastgini._data import Labels, Schema, Weights, whole_weights
+from fastgini._sktree import SIDE_FIRST
 from fastgini._tree.bootstrap import Bootstrap, are_few, gather
 from fastgini._tree.grow import Rules, grow, presort
 from fastgini._tree.prune import prune
@@ -46,6 +47,7 @@ class Recipe:
         rules = Rules(
             criterion="gini" if model.criterion == "gini" else "entropy",
             random=splitter == "random",
+            side_first=SIDE_FIRST,
             max_features=count_features(model.max_features, schema.n_features),
             max_depth=model.max_depth and int(model.max_depth),
             min_samples_split=min_split,

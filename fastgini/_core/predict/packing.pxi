@@ -1,14 +1,12 @@
 # Packed nodes: what a walk reads, derived from a tree's records. Siblings lie side by side.
 
-cdef uint32_t SIGN = 0x80000000U
-
-# A threshold node makes one test, whatever its side for missing values: a value moves on to
-# `child` if it is at most the threshold, and otherwise, as NaN does, to the node after `child`.
-# Where missing values go left, the value is negated and the children change places.
-# A leaf's threshold is NaN and the node after its `child` is itself, so a row stays in it.
+# A threshold node compares integers, in one test whatever its side for missing values. A value's
+# key has the value's order, and NaN has the highest. A row moves on to the node after `child` if
+# its key + `wrap` is above the threshold; a `wrap` of 1 takes NaN round to the lowest.
+# In a leaf nothing is above the threshold and `child` is the leaf itself, so a row stays there.
 cdef struct Step:
-    float threshold
-    uint32_t flip      # the sign bit, to negate the value; in a leaf, its answer
+    int32_t threshold
+    uint32_t wrap      # in a leaf, its answer
     uint32_t feature
     int32_t child
 
@@ -29,7 +27,7 @@ cdef struct Detail:
 
 cdef struct Packed:
     Step* steps
-    double* thresholds  # in place of the steps' own, for values that are doubles; or NULL
+    int64_t* thresholds # in place of the steps' own, for values that are doubles; or NULL
     Detail* details     # or NULL
     int32_t* numbers    # each node's number in its tree
     int32_t* roots
@@ -53,23 +51,18 @@ cdef inline float float32_at_most(double value) noexcept nogil:
     return nextafterf(rounded, -INFINITY) if rounded > value else rounded
 
 
-cdef inline double negated(double threshold, double next_below) noexcept nogil:
-    """x <= threshold is -x > this. `next_below` is the value next below -threshold."""
-    return NAN if threshold == INFINITY else next_below
+cdef inline int32_t short_key(float value) noexcept nogil:
+    cdef int32_t bits
+    value += <float>0  # both zeros have one key
+    memcpy(&bits, &value, 4)
+    return INT32_MAX if value != value else raw_rank(bits)
 
 
-cdef void pack_threshold(
-    Packed* packed, const Source* source, Py_ssize_t node, Py_ssize_t place, bint flipped
-) noexcept nogil:
-    cdef Step* step = packed.steps + place
-    cdef double threshold = source.boundaries[node] if packed.thresholds else 0
-    step.flip = SIGN if flipped else 0
-    step.threshold = float32_at_most(source.nodes[node].threshold)
-    if flipped:
-        step.threshold = negated(step.threshold, nextafterf(-step.threshold, -INFINITY))
-        threshold = negated(threshold, nextafter(-threshold, -INFINITY))
-    if packed.thresholds:
-        packed.thresholds[place] = NAN if source.nodes[node].kind == LEAF else threshold
+cdef inline int64_t long_key(double value) noexcept nogil:
+    cdef int64_t bits
+    value += 0.0
+    memcpy(&bits, &value, 8)
+    return INT64_MAX if value != value else bits ^ ((bits >> 63) & INT64_MAX)
 
 
 cdef int32_t pack_answer(
@@ -90,7 +83,7 @@ cdef void pack_tree(Packed* packed, const Source* source, int32_t* place) noexce
     """Append one tree. `place` is working memory: where each node goes."""
     cdef Py_ssize_t node, i, first, count = 0, category = 0, end = packed.n_nodes + 1
     cdef int32_t answer
-    cdef bint flipped
+    cdef bint wrap
     cdef const NodeRecord* record
     cdef Step* step
     cdef Detail* detail
@@ -100,13 +93,16 @@ cdef void pack_tree(Packed* packed, const Source* source, int32_t* place) noexce
         while count < source.n_counts and source.counts[count].node == node:
             count += 1
         answer = pack_answer(packed, source, first, count)
-        flipped = record.missing == GO_LEFT and not packed.details
-        pack_threshold(packed, source, node, place[node], flipped)
-        step.feature, step.child = record.feature, end
+        wrap = record.missing == GO_LEFT
+        step[0] = Step(short_key(float32_at_most(record.threshold)) + wrap, wrap, record.feature, end)
         if record.kind == LEAF:
-            step[0] = Step(NAN, answer, 0, place[node] - 1)
-        for i in range(source.child_start[node + 1] - source.child_start[node]):
-            place[source.children[source.child_start[node] + (i ^ flipped)]] = end
+            step[0] = Step(INT32_MAX, answer, 0, place[node])
+        if packed.thresholds:
+            packed.thresholds[place[node]] = (
+                INT64_MAX if record.kind == LEAF else long_key(source.boundaries[node]) + wrap
+            )
+        for i in range(source.child_start[node], source.child_start[node + 1]):
+            place[source.children[i]] = end
             end += 1
         packed.numbers[place[node]] = node
         if packed.details:

@@ -1,8 +1,8 @@
 # Two walks: many rows in step through thresholds, and one row through any kind of node.
 
-ctypedef fused value_t:
-    float
-    double
+ctypedef fused key_t:
+    int32_t
+    int64_t
 
 cdef enum:
     ABREAST = 8      # walkers whose nodes are held in registers
@@ -19,27 +19,21 @@ cdef struct Shared:
 
 
 cdef inline Py_ssize_t step_down(
-    const Packed* packed, Py_ssize_t node, const char* row, Py_ssize_t stride, value_t* typed
+    const Packed* packed, Py_ssize_t node, const char* row, Py_ssize_t stride, key_t* typed
 ) noexcept nogil:
     cdef const Step* step = packed.steps + node
-    cdef uint32_t short_bits
-    cdef uint64_t long_bits
-    cdef value_t value
-    if value_t is float:
-        memcpy(&short_bits, row + step.feature * stride, 4)
-        short_bits ^= step.flip
-        memcpy(&value, &short_bits, 4)
-        return <Py_ssize_t>step.child + (not value <= step.threshold)
+    cdef key_t key = (<const key_t*>(row + step.feature * stride))[0]
+    if key_t is int32_t:
+        return <Py_ssize_t>step.child + (<int32_t>(<uint32_t>key + step.wrap) > step.threshold)
     else:
-        memcpy(&long_bits, row + step.feature * stride, 8)
-        long_bits ^= <uint64_t>step.flip << 32
-        memcpy(&value, &long_bits, 8)
-        return <Py_ssize_t>step.child + (not value <= packed.thresholds[node])
+        return <Py_ssize_t>step.child + (
+            <int64_t>(<uint64_t>key + step.wrap) > packed.thresholds[node]
+        )
 
 
 cdef inline void walk_to_leaves(
     const Packed* shared, Walker* walkers, Py_ssize_t n, int32_t* ends, Py_ssize_t stride,
-    value_t* typed,
+    key_t* typed,
 ) noexcept nogil:
     """Move every walker a few levels down, drop those that have arrived, and go round again.
 

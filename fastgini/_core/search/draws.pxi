@@ -57,11 +57,12 @@ cdef bint has_missing(Search* search, const Column* column) noexcept nogil:
 
 
 cdef inline uint32_t draw_luck(Search* search, const Column* column, Draws* draws) noexcept nogil:
-    """The random splitter draws a threshold, and then a side if the node has missing values."""
-    cdef uint32_t luck = next_random(&draws.state)
-    if column.has_missing and has_missing(search, column):
-        luck |= next_random(&draws.state) << 31
-    return luck
+    """The random splitter draws a threshold, and a side if the node has missing values."""
+    cdef uint32_t second, first = next_random(&draws.state)
+    if not (column.has_missing and has_missing(search, column)):
+        return first
+    second = next_random(&draws.state)
+    return second | first << 31 if search.problem.rules.side_first else first | second << 31
 
 
 cdef int sort_now(Table table, Draws* draws, int32_t feature) except -1 with gil:

@@ -47,7 +47,8 @@ cdef class Grower:
         problem.columns = table.columns
         problem.n_table_rows, problem.n_features = table.n_rows, table.n_features
         problem.rules = Rules(
-            rules[0], rules[1], rules[2], rules[3], rules[4], rules[5], rules[6], rules[7], rules[8]
+            rules[0], rules[1], rules[2], rules[3], rules[4], rules[5], rules[6], rules[7],
+            rules[8], rules[9],
         )
         problem.tuning = Tuning(
             tuning.pair_rows, tuning.bucket_rows, tuning.bound_classes, tuning.kept_tally_rows,

@@ -23,6 +23,7 @@ cdef struct Rules:
     bint entropy, random
     Py_ssize_t max_features, max_depth, min_samples_split, min_samples_leaf, max_leaf_nodes
     double min_weight_leaf, min_impurity_decrease
+    bint side_first
 
 cdef struct Tuning:  # see `_tree.grow.Tuning`
     Py_ssize_t pair_rows, bucket_rows, bound_classes, kept_tally_rows, shared_cells
