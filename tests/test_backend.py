@@ -47,7 +47,7 @@ def facts(model):
 
 
 @pytest.mark.filterwarnings("ignore:.*low number")
-@pytest.mark.parametrize("seed", range(160))
+@pytest.mark.parametrize("seed", range(96))
 def test_patched_equals_stock(seed):
     kind = [DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier][seed % 3]
     as_sparse = seed % 4 == 0

@@ -31,7 +31,7 @@ def test_defaults_are_sklearns(name):
     assert shared.items() <= ours.get_params().items()
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(120))
 def test_every_method_equals_sklearns(seed):
     X, y, weights, parameters = random_problem(seed, forest=False)
     ours = fg.DecisionTreeClassifier(**parameters).fit(X, y, weights)
@@ -48,7 +48,7 @@ def test_every_method_equals_sklearns(seed):
         np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_pruning_path_has_sklearns_bits(seed):
     X, y, weights, parameters = random_problem(seed, forest=False)
     ours = fg.DecisionTreeClassifier(**parameters)

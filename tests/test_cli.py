@@ -40,7 +40,7 @@ def test_a_module_with_options(tmp_path):
 
 
 def test_strict(tmp_path):
-    result = run(tmp_path, "--strict", "job.py")
+    result = run(tmp_path, "--strict", "--", "job.py")
     assert result.returncode == 1 and "FallbackError" in result.stderr
 
 

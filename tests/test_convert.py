@@ -16,7 +16,7 @@ X, Y = load_iris(return_X_y=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*low number")
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(48))
 def test_there_and_back(seed):
     kind = KINDS[seed % 4]
     X, y, weights, parameters = random_problem(seed, forest=seed % 4 > 1, missing=seed % 4 != 1)

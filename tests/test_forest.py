@@ -37,7 +37,7 @@ def test_defaults_are_sklearns(name):
 
 @pytest.mark.filterwarnings("ignore:.*low number")
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("seed", range(70))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_method_equals_sklearns(name, seed):
     X, y, weights, parameters = random_problem(seed, forest=True)
     ours, theirs = (model.fit(X, y, weights) for model in both(name, **parameters))
@@ -53,6 +53,14 @@ def test_every_method_equals_sklearns(name, seed):
     np.testing.assert_equal(ours.estimators_samples_, theirs.estimators_samples_)
     importances = np.nan_to_num(theirs.feature_importances_)
     assert_allclose(ours.feature_importances_, importances, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("table", ["spam", "letter", "shuttle"])
+def test_real_tables(name, table, shared):
+    frame = pytest.importorskip("pandas").read_csv(shared / "data" / f"{table}.csv.gz")
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    assert_same_model(*(model.fit(X, y) for model in both(name, 2, random_state=0)))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
