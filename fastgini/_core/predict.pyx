@@ -75,7 +75,7 @@ cdef class Kernel:
         self.packed.numbers = <int32_t*>self.reserve(n_nodes * sizeof(int32_t))
         self.packed.entries = <Entry*>self.reserve(n_entries * sizeof(Entry))
         if exact and by_threshold_only:
-            self.packed.thresholds = <double*>self.reserve(n_nodes * sizeof(double))
+            self.packed.thresholds = <int64_t*>self.reserve(n_nodes * sizeof(int64_t))
         if not by_threshold_only:
             self.packed.details = <Detail*>self.reserve(n_nodes * sizeof(Detail))
 

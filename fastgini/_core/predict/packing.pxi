@@ -55,7 +55,7 @@ cdef inline int32_t short_key(float value) noexcept nogil:
     cdef int32_t bits
     value += <float>0  # both zeros have one key
     memcpy(&bits, &value, 4)
-    return INT32_MAX if value != value else raw_rank(bits)
+    return INT32_MAX if (bits & INT32_MAX) > 0x7F800000 else raw_rank(bits)
 
 
 cdef inline int64_t long_key(double value) noexcept nogil:
