@@ -5,7 +5,6 @@ FASTGINI_BUILDS=avx2 (a list with commas) compiles the search for those instruct
 """
 
 import os
-import sys
 import sysconfig
 from pathlib import Path
 
@@ -14,16 +13,20 @@ from setuptools import Extension, setup
 
 CORE = Path("fastgini/_core")
 DEBUG = os.environ.get("FASTGINI_DEBUG") == "1"
-MSVC = sys.platform == "win32"
+PLATFORM = sysconfig.get_platform()  # the one built for, which a cross build sets
+# On macOS, ARCHFLAGS can ask for Arm as well or instead, and one set of flags must suit both.
+X86_64 = PLATFORM.endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", "")
 # Free-threaded Python has no stable ABI.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # Ties are settled by how doubles round, so a multiply and an add must never be fused.
 # -fno-wrapv undoes a default of Python's that keeps loop indices from being widened.
-FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-wrapv", "-g0"]
+FLAGS = ["-O3", "-ffp-contract=off", "-fno-wrapv", "-g0", *(["-O1", "-g1"] if DEBUG else [])]
+if PLATFORM.startswith("win"):
+    FLAGS = ["/O2", "/fp:precise"]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 INSTRUCTION_SETS = {"baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
+if X86_64:
     INSTRUCTION_SETS["avx2"] = AVX2
     INSTRUCTION_SETS["avx512"] = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"]
 
@@ -52,6 +55,7 @@ setup(
         extensions,
         build_dir=f"{build_base}/cython",
         compiler_directives={
+            "show_performance_hints": not DEBUG,  # they would all be about the bounds checks
             "language_level": 3,
             "auto_pickle": False,
             "boundscheck": DEBUG,

@@ -1,6 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
+
+import fastgini
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -11,3 +14,9 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the tables in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def environment():
+    """Variables under which another Python imports the fastgini that is being tested."""
+    return os.environ | {"PYTHONPATH": str(Path(fastgini.__file__).parents[1])}
