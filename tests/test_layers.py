@@ -54,8 +54,8 @@ def test_parts_import_only_from_the_layers_above():
     def is_wrong(part, name):
         if name[0] != "fastgini" or name[1:] == ["__version__"]:
             return False
-        if len(name) == 1 or name[1] not in DEPTH:  # the public names, which reach every layer
-            return part != "cli"
+        if len(name) == 1 or name[1] not in DEPTH:  # the public names, of any layer
+            return part not in ("cli", "modelfile")
         return name[1] != part and DEPTH[name[1]] >= DEPTH[part]
 
     assert breaches(is_wrong) == []
