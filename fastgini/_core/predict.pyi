@@ -15,10 +15,9 @@ class Kernel:
     def add(
         self,
         nodes: np.ndarray,
-        children: tuple[np.ndarray, np.ndarray],
-        boundaries: np.ndarray | None,
         counts: np.ndarray,
-        shares: np.ndarray,
+        n_first_labels: int,
+        boundaries: np.ndarray | None,
         weights: np.ndarray | None,
         categories: np.ndarray,
     ) -> None: ...
@@ -34,4 +33,5 @@ class Kernel:
         leaves: np.ndarray | None,
     ) -> None: ...
 
+def widest_test(nodes: np.ndarray) -> tuple[int, int]: ...
 def choose_classes(proba: np.ndarray, ends: list[int], labels: np.ndarray) -> None: ...

@@ -1,7 +1,16 @@
 """The prediction kernel, for one tree and for forests."""
 
-from libc.math cimport INFINITY, nextafterf
-from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport ceil
+from libc.stdint cimport (
+    INT32_MAX,
+    UINT32_MAX,
+    UINT64_MAX,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint32_t,
+    uint64_t,
+)
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -17,7 +26,7 @@ from fastgini._core.records cimport (
     CountRecord,
     NodeRecord,
 )
-from fastgini._core.table cimport raw_rank
+from fastgini._core.sorting cimport ordered_bits
 
 import numpy as np
 
@@ -25,12 +34,10 @@ include "predict/packing.pxi"
 include "predict/walking.pxi"
 
 cdef enum:
-    # Rows that walk at once: enough to hide the wait for memory, few enough for the fastest cache.
-    WALKERS = 512
     # Sparse rows are spread out this many at a time, a feature's values sharing a cache line,
     SPARSE_ROWS = 16
     # or fewer, where they would take more than this many cells.
-    SPARSE_CELLS = 1 << 24
+    SPARSE_CELLS = 1 << 20
 
 
 cdef struct Block:
@@ -42,7 +49,8 @@ cdef struct Block:
 
 
 cdef void spread_out(
-    const Block* block, const int64_t* start, const int32_t* feature, const char* values
+    const Block* block, const int64_t* start, const int32_t* feature, const char* values,
+    uint64_t zero,
 ) noexcept nogil:
     """Write sparse rows into the block's zeros or, with no values, make it zeros again."""
     cdef Py_ssize_t row, i
@@ -51,9 +59,9 @@ cdef void spread_out(
         for i in range(start[row], start[row + 1]):
             cell = <char*>block.first + row * block.row_stride + feature[i] * block.feature_stride
             if block.row_stride == sizeof(int32_t):
-                (<int32_t*>cell)[0] = (<const int32_t*>values)[i] if values else 0
+                (<uint32_t*>cell)[0] = (<const uint32_t*>values)[i] if values else zero
             else:
-                (<int64_t*>cell)[0] = (<const int64_t*>values)[i] if values else 0
+                (<uint64_t*>cell)[0] = (<const uint64_t*>values)[i] if values else zero
 
 
 cdef class Kernel:
@@ -71,11 +79,12 @@ cdef class Kernel:
         self.exact, self.by_threshold_only, self.memory = exact, by_threshold_only, []
         self.packed.n_columns = n_columns
         self.packed.roots = <int32_t*>self.reserve(n_trees * sizeof(int32_t))
+        self.packed.first_steps = <int32_t*>self.reserve(n_trees * sizeof(int32_t))
         self.packed.steps = <Step*>self.reserve(n_nodes * sizeof(Step))
         self.packed.numbers = <int32_t*>self.reserve(n_nodes * sizeof(int32_t))
         self.packed.entries = <Entry*>self.reserve(n_entries * sizeof(Entry))
         if exact and by_threshold_only:
-            self.packed.thresholds = <int64_t*>self.reserve(n_nodes * sizeof(int64_t))
+            self.packed.thresholds = <uint64_t*>self.reserve(n_nodes * sizeof(int64_t))
         if not by_threshold_only:
             self.packed.details = <Detail*>self.reserve(n_nodes * sizeof(Detail))
 
@@ -86,19 +95,18 @@ cdef class Kernel:
         self.memory.append(array)
         return address(array)
 
-    def add(self, nodes, children, boundaries, counts, shares, weights, categories):
+    def add(self, nodes, counts, n_first_labels, boundaries, weights, categories):
         """Pack the next tree.
 
-        `counts` are those of every node where a row can stop, and `shares` their probabilities.
-        `boundaries` is for exact kernels; `weights` and `categories` are for those with details.
+        `counts` are those of every node where a row can stop; the first output has the labels
+        below `n_first_labels`. `boundaries` is for exact kernels, and `weights` and `categories`
+        are for those that are not `by_threshold_only`.
         """
         cdef Source source
         source.nodes, source.n_nodes = <NodeRecord*>address(nodes), len(nodes)
-        source.child_start = <int32_t*>address(children[0])
-        source.children = <int32_t*>address(children[1])
         source.boundaries = <double*>address(boundaries)
         source.counts, source.n_counts = <CountRecord*>address(counts), len(counts)
-        source.shares, source.weights = <double*>address(shares), <double*>address(weights)
+        source.n_first_labels, source.weights = n_first_labels, <double*>address(weights)
         source.n_categories = len(categories)
         source.categories = NULL
         if source.n_categories:
@@ -110,22 +118,24 @@ cdef class Kernel:
 
     def read(self, values):
         """A copy of an array's values as this kernel reads them: as keys, or as doubles."""
-        if self.exact or values.itemsize <= 4:
-            result = values.astype(np.float64 if self.exact else np.float32)
+        dtype, flags = np.dtype(np.float64 if self.exact else np.float32), values.flags
+        if values.dtype == dtype and flags.c_contiguous and self.by_threshold_only:
+            result = np.empty(values.shape, dtype)
         else:
             with np.errstate(over="ignore"):  # beyond float32 is beyond every threshold
-                result = values.astype(np.float32)
+                result = values = values.astype(dtype)
         cdef Py_ssize_t i, n = result.size if self.by_threshold_only else 0
+        cdef const char* source = <char*>address(values)
         cdef char* cells = <char*>address(result)
         cdef float short_value
         cdef double long_value
         with nogil:
             for i in range(n if self.exact else 0):
-                memcpy(&long_value, cells + 8 * i, 8)
-                (<int64_t*>cells)[i] = long_key(long_value)
+                memcpy(&long_value, source + 8 * i, 8)
+                (<uint64_t*>cells)[i] = long_key(long_value)
             for i in range(0 if self.exact else n):
-                memcpy(&short_value, cells + 4 * i, 4)
-                (<int32_t*>cells)[i] = short_key(short_value)
+                memcpy(&short_value, source + 4 * i, 4)
+                (<uint32_t*>cells)[i] = short_key(short_value)
         return result
 
     def run(self, X, proba, leaves):
@@ -145,7 +155,9 @@ cdef class Kernel:
         """The same for CSR rows: int64 starts from 0, int32 features, and values from `read`."""
         cdef Py_ssize_t row, n_rows = len(starts) - 1, size = values.itemsize
         cdef Py_ssize_t width = max(1, min(n_rows, SPARSE_ROWS, SPARSE_CELLS // n_features))
-        cells = np.zeros(n_features * width, values.dtype)
+        blank = self.read(np.zeros(1)).view(f"u{size}")[0]
+        cells = np.full(n_features * width, blank)
+        cdef uint64_t zero = blank
         cdef Block block = Block(
             <char*>address(cells), width, size, size * width,
             <double*>address(proba), <int32_t*>address(leaves),
@@ -156,9 +168,9 @@ cdef class Kernel:
         with nogil:
             for row from 0 <= row < n_rows by width:
                 block.n_rows = min(width, n_rows - row)
-                spread_out(&block, start + row, feature, value)
+                spread_out(&block, start + row, feature, value, zero)
                 self.walk(&block)
-                spread_out(&block, start + row, feature, NULL)
+                spread_out(&block, start + row, feature, NULL, zero)
                 if block.proba:
                     block.proba += block.n_rows * self.packed.n_columns
                 else:
@@ -171,16 +183,15 @@ cdef class Kernel:
             self.walk_one_by_one(block, stack)
             free(stack)
         elif self.exact:
-            self.walk_together(block, <int64_t*>NULL)
+            self.walk_together(block, <uint64_t*>NULL)
         else:
-            self.walk_together(block, <int32_t*>NULL)
+            self.walk_together(block, <uint32_t*>NULL)
         return 0
 
     cdef void walk_together(self, const Block* block, key_t* typed) noexcept nogil:
         """Walk tree by tree while the rows are many, and through several at once when few."""
         cdef const Packed* packed = &self.packed
-        cdef Walker[WALKERS] walkers
-        cdef int32_t[WALKERS] ends
+        cdef Walkers walkers
         cdef Py_ssize_t tree = 0, row, n_rows, t, r, n
         cdef Py_ssize_t n_trees = max(1, WALKERS // max(1, block.n_rows))
         while tree < packed.n_trees:
@@ -189,22 +200,24 @@ cdef class Kernel:
                 n_rows, n = min(<Py_ssize_t>WALKERS, block.n_rows - row), 0
                 for t in range(tree, tree + n_trees):
                     for r in range(row, row + n_rows):
-                        walkers[n] = Walker(block.first + r * block.row_stride, packed.roots[t], n)
+                        walkers.rows[n] = block.first + r * block.row_stride
+                        walkers.nodes[n], walkers.numbers[n] = packed.roots[t], n
                         n += 1
                 if block.feature_stride == sizeof(key_t):
-                    walk_to_leaves(packed, walkers, n, ends, sizeof(key_t), typed)
+                    walk_to_leaves(packed, &walkers, n, packed.first_steps[tree], sizeof(key_t), typed)
                 else:
-                    walk_to_leaves(packed, walkers, n, ends, block.feature_stride, typed)
+                    walk_to_leaves(packed, &walkers, n, packed.first_steps[tree], block.feature_stride, typed)
                 for t in range(n_trees):
-                    self.report(block, tree + t, row, n_rows, ends + t * n_rows)
+                    self.report(block, tree + t, row, n_rows, walkers.ends + t * n_rows)
                 row += n_rows
             tree += n_trees
 
     cdef inline void report(
         self, const Block* block, Py_ssize_t tree, Py_ssize_t row, Py_ssize_t n,
-        const int32_t* ends,
+        const uint32_t* ends,
     ) noexcept nogil:
-        cdef const Packed* packed = &self.packed
+        cdef Packed copy = self.packed  # which the stores are known not to change
+        cdef const Packed* packed = &copy
         cdef Py_ssize_t i
         if block.leaves:
             for i in range(n):
@@ -232,6 +245,16 @@ cdef class Kernel:
                         packed, packed.roots[tree], values, stack,
                         block.proba + row * packed.n_columns,
                     )
+
+
+def widest_test(nodes):
+    """The highest kind among the nodes, and their highest rule for missing values."""
+    cdef const NodeRecord* records = <NodeRecord*>address(nodes)
+    cdef uint8_t kind = 0, missing = 0
+    cdef Py_ssize_t i
+    for i in range(len(nodes)):
+        kind, missing = max(kind, records[i].kind), max(missing, records[i].missing)
+    return kind, missing
 
 
 def choose_classes(proba, ends, labels):

@@ -1,7 +1,7 @@
 # A stable sort of 64-bit items by their high half. The low half says whose key that is.
 
-from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 cdef enum:
     INSERTION_ITEMS = 20  # up to here, insertion beats clearing and summing a table of digits
@@ -11,6 +11,24 @@ cdef struct Digits:
     # A key's digits are those of (key - low) >> shift.
     uint32_t low
     int shift, bits
+
+
+ctypedef fused value_t:
+    float
+    double
+
+
+cdef inline uint64_t ordered_bits(value_t value) noexcept nogil:
+    """An unsigned number with the order of the value. Both zeros give the same."""
+    cdef int32_t short_bits
+    cdef int64_t long_bits
+    value = value + <value_t>0
+    if value_t is float:
+        memcpy(&short_bits, &value, 4)
+        return <uint32_t>short_bits ^ (<uint32_t>(short_bits >> 31) | 0x80000000U)
+    else:
+        memcpy(&long_bits, &value, 8)
+        return <uint64_t>long_bits ^ (<uint64_t>(long_bits >> 63) | (<uint64_t>1 << 63))
 
 
 cdef inline uint64_t item_of(uint32_t key, uint32_t owner) noexcept nogil:

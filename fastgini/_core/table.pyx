@@ -12,8 +12,10 @@ from fastgini._core.sorting cimport (
     bit_length,
     item_of,
     key_of,
+    ordered_bits,
     owner_of,
     sort_items,
+    value_t,
 )
 
 from threading import Lock

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastgini._core import nodes as walk
-from fastgini._core.predict import Kernel, choose_classes
+from fastgini._core.predict import Kernel, choose_classes, widest_test
 from fastgini._core.records import COUNT, Kind, Missing
 from fastgini._tree.threads import Threads
 from fastgini._tree.tree import Tree
@@ -27,20 +27,18 @@ THREAD_WALKS = 2**14
 MAX_PACKED = 2**31 - 1
 
 
-def _answers(tree: Tree, by_threshold_only: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The count records of the nodes where a row can stop, and their probabilities."""
-    if tree.clipped is not None:
+def _answers(tree: Tree, by_threshold_only: bool) -> np.ndarray:
+    """The count records of the nodes where a row can stop, in the proportions that they predict."""
+    if tree.clipped is not None and tree.n_classes == (2,):
         leaves = np.flatnonzero(tree.is_leaf)
         counts = np.empty((len(leaves), 2), COUNT)
         counts["node"], counts["label"] = leaves[:, None], [0, 1]
-        shares = np.column_stack([tree.clipped[leaves], 1 - tree.clipped[leaves]])
-        present = slice(tree.n_classes[0])
-        return counts[:, present].flatten(), shares[:, present].flatten()
-    counts = tree.counts
-    if not by_threshold_only:
-        stops = (tree.nodes["kind"] == Kind.BRANCHES) | (tree.nodes["missing"] == Missing.STOP)
-        counts = tree.counts_in(stops | tree.is_leaf) if stops.any() else counts
-    return counts, counts["weight"] / tree.weights()[counts["node"]]
+        counts["weight"] = np.column_stack([tree.clipped[leaves], 1 - tree.clipped[leaves]])
+        return counts.ravel()
+    if by_threshold_only:
+        return tree.counts
+    stops = (tree.nodes["kind"] == Kind.BRANCHES) | (tree.nodes["missing"] == Missing.STOP)
+    return tree.counts_in(stops | tree.is_leaf) if stops.any() else tree.counts
 
 
 class Predictor:
@@ -50,13 +48,12 @@ class Predictor:
         self.trees = list(trees)
         self._ends = list(accumulate(self.trees[0].n_classes))
         self._n_columns = self._ends[-1]
-        kind = max(tree.nodes["kind"].max() for tree in self.trees)
-        missing = max(tree.nodes["missing"].max() for tree in self.trees)
-        simple = bool(kind <= Kind.EXACT and missing <= Missing.LEFT)
-        exact = bool(kind > Kind.ROUNDED) or not simple
+        kind, missing = map(max, zip(*(widest_test(t.nodes) for t in self.trees), strict=True))
+        simple = kind <= Kind.EXACT and missing <= Missing.LEFT
+        exact = kind > Kind.ROUNDED or not simple
         answers = [_answers(tree, simple) for tree in self.trees]
         n_nodes = sum(map(len, self.trees))
-        n_entries = sum(len(shares) for _, shares in answers)
+        n_entries = sum(map(len, answers))
         if max(n_nodes, n_entries + self._n_columns) > MAX_PACKED:
             raise ValueError(
                 f"The model has {n_nodes:,} nodes, and prediction takes at most {MAX_PACKED:,} "
@@ -64,11 +61,11 @@ class Predictor:
             )
         self._block_cells = min(max(CELLS_PER_NODE * n_nodes, MIN_BLOCK_CELLS), MAX_BLOCK_CELLS)
         self._kernel = Kernel(len(answers), n_nodes, n_entries, self._n_columns, exact, simple)
-        for tree, (counts, shares) in zip(self.trees, answers, strict=True):
+        for tree, counts in zip(self.trees, answers, strict=True):
             boundaries = tree.boundaries() if exact else None
             weights = None if simple else tree.weights()
             self._kernel.add(
-                tree.nodes, tree.children(), boundaries, counts, shares, weights, tree.categories
+                tree.nodes, counts, self._ends[0], boundaries, weights, tree.categories
             )
 
     def proba(self, X: Any, n_threads: int = 1) -> np.ndarray:
@@ -117,6 +114,8 @@ class Predictor:
             return use(slice(0, n_rows))
         n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
         size = min(self._block_cells // (X.size // n_rows + self._n_columns), BLOCK_WALKS // n_trees)
+        if not isinstance(X, np.ndarray):  # each block starts by making a dense row of zeros
+            size = max(size, min(X.shape[1], BLOCK_WALKS // n_trees, MAX_BLOCK_CELLS // self._n_columns))
         size = max(1, min(size, -(-n_rows // n_threads)))
         with Threads(n_threads) as threads:
             threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))

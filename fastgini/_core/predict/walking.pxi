@@ -1,17 +1,21 @@
 # Two walks: many rows in step through thresholds, and one row through any kind of node.
 
 ctypedef fused key_t:
-    int32_t
-    int64_t
+    uint32_t
+    uint64_t
 
 cdef enum:
+    WALKERS = 512    # enough to hide the wait for memory, few enough for the fastest cache
     ABREAST = 8      # walkers whose nodes are held in registers
-    ROUND_STEPS = 4  # steps between two looks at who has arrived; half of them are wasted
+    ROUND_STEPS = 3  # steps between two looks at who has arrived; half of them are wasted
 
-cdef struct Walker:
-    const char* row
-    int32_t node
-    int32_t number
+cdef struct Walkers:
+    # One walk to an index: its row, where it has got to, and its place in `ends`.
+    const char* rows[WALKERS + ABREAST]
+    uint32_t[WALKERS + ABREAST] nodes
+    uint32_t[WALKERS + ABREAST] numbers
+    uint32_t[WALKERS] ends
+    uint32_t[WALKERS] going  # those that have not arrived
 
 cdef struct Shared:
     int32_t node
@@ -23,48 +27,50 @@ cdef inline Py_ssize_t step_down(
 ) noexcept nogil:
     cdef const Step* step = packed.steps + node
     cdef key_t key = (<const key_t*>(row + step.feature * stride))[0]
-    if key_t is int32_t:
-        return <Py_ssize_t>step.child + (<int32_t>(<uint32_t>key + step.wrap) > step.threshold)
-    else:
-        return <Py_ssize_t>step.child + (
-            <int64_t>(<uint64_t>key + step.wrap) > packed.thresholds[node]
-        )
+    cdef key_t threshold = step.threshold
+    if key_t is uint64_t:
+        threshold = packed.thresholds[node]
+    return <Py_ssize_t>step.child + (<key_t>(key + step.wrap) > threshold)
 
 
 cdef inline void walk_to_leaves(
-    const Packed* shared, Walker* walkers, Py_ssize_t n, int32_t* ends, Py_ssize_t stride,
+    const Packed* shared, Walkers* walkers, Py_ssize_t n, Py_ssize_t n_steps, Py_ssize_t stride,
     key_t* typed,
 ) noexcept nogil:
-    """Move every walker a few levels down, drop those that have arrived, and go round again.
+    """Move every walker some levels down, drop those that have arrived, and go round again.
 
     No branch depends on the data, and no walker waits for another's memory.
     """
     cdef Packed packed = shared[0]  # a copy, which the stores are known not to change
     cdef Py_ssize_t[ABREAST] nodes
-    cdef Walker walker
     cdef Py_ssize_t first, i, _, kept
     while n >= ABREAST // 2:
         for i in range(n, n + (-n & (ABREAST - 1))):
-            walkers[i] = walkers[0]
+            walkers.rows[i], walkers.nodes[i] = walkers.rows[0], walkers.nodes[0]
         for first from 0 <= first < n by ABREAST:
             for i in range(ABREAST):
-                nodes[i] = walkers[first + i].node
-            for _ in range(ROUND_STEPS):
+                nodes[i] = walkers.nodes[first + i]
+            for _ in range(n_steps):
                 for i in range(ABREAST):
-                    nodes[i] = step_down(&packed, nodes[i], walkers[first + i].row, stride, typed)
+                    nodes[i] = step_down(&packed, nodes[i], walkers.rows[first + i], stride, typed)
             for i in range(ABREAST):
-                walkers[first + i].node = nodes[i]
+                walkers.nodes[first + i] = nodes[i]
         kept = 0
         for i in range(n):
-            walker = walkers[kept] = walkers[i]
-            ends[walker.number] = walker.node
-            kept += packed.steps[walker.node].child > walker.node
-        n = kept
+            first = walkers.nodes[i]
+            walkers.ends[walkers.numbers[i]] = first
+            walkers.going[kept] = i
+            kept += packed.steps[first].child != first
+        for i in range(kept):
+            first = walkers.going[i]
+            walkers.rows[i], walkers.nodes[i] = walkers.rows[first], walkers.nodes[first]
+            walkers.numbers[i] = walkers.numbers[first]
+        n, n_steps = kept, ROUND_STEPS
     for i in range(n):
-        first = walkers[i].node
-        while packed.steps[first].child > first:
-            first = step_down(&packed, first, walkers[i].row, stride, typed)
-        ends[walkers[i].number] = first
+        first = walkers.nodes[i]
+        while packed.steps[first].child != first:
+            first = step_down(&packed, first, walkers.rows[i], stride, typed)
+        walkers.ends[walkers.numbers[i]] = first
 
 
 cdef inline void add_answer(

@@ -16,27 +16,10 @@ cdef double NOISE = 1e-13
 cdef enum:
     MAX_CELLS = 1 << 16  # of `is_plainly_coarse`; they stay in the second-level cache
 
-ctypedef fused value_t:
-    float
-    double
-
 cdef struct Ranking:
     uint64_t* items       # once sorted: rank << 32 | position in the list, missing values last
     uint64_t* spare       # as long as `items`; holds the distinct values, as doubles
     Py_ssize_t n, n_present, n_distinct
-
-
-cdef inline uint64_t ordered_bits(value_t value) noexcept nogil:
-    """An unsigned number with the order of the value. Both zeros give the same."""
-    cdef int32_t short_bits
-    cdef int64_t long_bits
-    value = value + <value_t>0
-    if value_t is float:
-        memcpy(&short_bits, &value, 4)
-        return <uint32_t>raw_rank(short_bits) ^ 0x80000000U
-    else:
-        memcpy(&long_bits, &value, 8)
-        return <uint64_t>long_bits ^ (<uint64_t>(long_bits >> 63) | (<uint64_t>1 << 63))
 
 
 cdef void sort_doubles(
