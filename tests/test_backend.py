@@ -198,6 +198,12 @@ def test_bad_labels_raise_as_without_the_patch(y):
     assert str(patched.value) == str(stock.value)
 
 
+def test_one_fraction_among_many_labels_is_refused():
+    y = np.append(np.arange(3000.0) % 3, 0.5)
+    with fg.patch_sklearn(), pytest.raises(ValueError, match="continuous"):
+        DecisionTreeClassifier().fit(y[:, None], y)
+
+
 def test_sklearns_warning_of_many_classes_is_kept():
     with fg.patch_sklearn(), pytest.warns(UserWarning, match="unique classes"):
         DecisionTreeClassifier().fit(X[:30], np.arange(30))

@@ -252,7 +252,12 @@ def _are_plainly_classes(y: np.ndarray) -> bool:
         return False
     most = max(len(y) // 2, 2) if len(y) > 20 else y.size
     if y.size > FEW_LABELS:
-        return y.dtype.kind in "biu" and int(y.max()) - int(y.min()) < most
+        if y.dtype.kind not in "biuf":
+            return False
+        low, high = float(y.min()), float(y.max())
+        if not (low > -INT32_MAX and high < INT32_MAX and high - low < most):
+            return False
+        return y.dtype.kind != "f" or bool((y.astype(np.int32) == y).all())
     labels = y.ravel().tolist()
     if y.dtype.kind == "O" and set(map(type, labels)) != {str}:
         return False
