@@ -1,6 +1,7 @@
 # From one column's values to its `Column`: ranks, distinct values and buckets.
 
 cdef enum:
+    PADDING = 16           # at most this follows an array: 4 bytes to read past it, and alignment
     SHARED_BUCKETS = 255   # for a column with more values than one byte can number
     SAMPLED_ROWS = 4096    # buckets are planned on about this many rows: 16 for each
     BUCKETED_ROWS = 512    # no node of a shorter table would pay for scoring that many buckets
@@ -23,12 +24,17 @@ cdef struct Sample:
     Py_ssize_t n_rows
 
 
-cdef inline void* take(Table table, Sorter* sorter, Py_ssize_t size) except NULL nogil:
-    size = (size + 8) & ~7
-    if size > sorter.slab_bytes // 8:
-        return table.take(size)
+cdef inline int reserve(Table table, Sorter* sorter, Py_ssize_t size) except -1 nogil:
+    """Make sure of the memory for one column's arrays, which `take` then hands out."""
+    size += 4 * PADDING
     if size > sorter.n_unused:
-        sorter.unused, sorter.n_unused = <char*>table.take(sorter.slab_bytes), sorter.slab_bytes
+        size = size if size > sorter.slab_bytes // 8 else sorter.slab_bytes
+        sorter.unused, sorter.n_unused = <char*>table.take(size), size
+    return 0
+
+
+cdef inline void* take(Sorter* sorter, Py_ssize_t size) noexcept nogil:
+    size = (size + PADDING - 1) & ~7
     sorter.n_unused -= size
     sorter.unused += size
     return sorter.unused - size
@@ -46,24 +52,32 @@ cdef inline void store_rank(Column* column, Py_ssize_t i, uint32_t rank) noexcep
         memcpy(place, &rank, 4)
 
 
-cdef int make_ranks(Table table, Sorter* sorter, Column* column, Py_ssize_t n) except -1 nogil:
+cdef int make_arrays(
+    Table table, Sorter* sorter, Column* column, Py_ssize_t n, bint has_own_buckets
+) except -1 nogil:
     cdef int bits = max(1, bit_length(column.missing + column.has_missing - 1))
     column.stride = column.width = (bits + 7) // 8
     column.mask = 0xFFFFFFFFU >> (32 - 8 * column.width)
-    column.ranks = <uint8_t*>take(table, sorter, n * column.width + 4)
+    has_own_buckets &= column.width > 1
+    cdef Py_ssize_t value_bytes = <Py_ssize_t>column.missing * (8 if column.exact else 4)
+    cdef Py_ssize_t top_bytes = (MAX_BUCKETS + 1) * sizeof(int32_t)
+    reserve(table, sorter, value_bytes + n * column.width + has_own_buckets * (n + top_bytes))
+    column.values = take(sorter, value_bytes)
+    column.ranks = <uint8_t*>take(sorter, n * column.width)
+    if has_own_buckets:
+        column.buckets = <uint8_t*>take(sorter, n)
+        column.bucket_tops = <int32_t*>take(sorter, top_bytes)
     return 0
 
 
-cdef int keep_values(Table table, Sorter* sorter, Column* column) except -1 nogil:
+cdef void keep_values(Sorter* sorter, Column* column) noexcept nogil:
     cdef const double* distinct = <double*>sorter.ranking.spare
     cdef Py_ssize_t rank
-    column.values = take(table, sorter, column.missing * (8 if column.exact else 4))
     if column.exact:
         memcpy(column.values, distinct, column.missing * sizeof(double))
     else:
         for rank in range(column.missing):
             (<float*>column.values)[rank] = <float>distinct[rank]
-    return 0
 
 
 cdef Sample sample_ranks(Sorter* sorter, bint hashed, Py_ssize_t n_rows) noexcept nogil:
@@ -153,7 +167,8 @@ cdef int write_raw_rows(
     cdef Py_ssize_t i
     cdef int32_t bits, any_missing = 0
     cdef float value
-    cdef int32_t* ranks = <int32_t*>take(table, sorter, n * 4)
+    reserve(table, sorter, n * 4)
+    cdef int32_t* ranks = <int32_t*>take(sorter, n * 4)
     for i in range(n):
         value = <float>values[i] + <float>0
         memcpy(&bits, &value, 4)
@@ -189,15 +204,13 @@ cdef int sort_column(
     if may_be_raw and not column.exact and column.missing + column.has_missing > MAX_BUCKETS:
         return write_raw_rows(table, sorter, column, values, n)
 
-    keep_values(table, sorter, column)
-    make_ranks(table, sorter, column, n)
+    make_arrays(table, sorter, column, n, is_dense and not table.for_random and n >= BUCKETED_ROWS)
+    keep_values(sorter, column)
     cdef Sample sample = sample_ranks(sorter, hashed, n)
     column.mostly_lowest, column.bucket_stride = is_mostly_lowest(sample), 1
     if is_dense and column.width == 1:
         column.buckets, column.n_buckets = column.ranks, column.missing
-    elif is_dense and not table.for_random and n >= BUCKETED_ROWS:
-        column.buckets = <uint8_t*>take(table, sorter, n)
-        column.bucket_tops = <int32_t*>take(table, sorter, (MAX_BUCKETS + 1) * sizeof(int32_t))
+    elif column.buckets:
         plan_buckets(column, sample)
     if hashed:
         write_hashed_rows(column, sorter, n)
@@ -220,7 +233,8 @@ cdef int sort_sparse_column(
         return sort_column(table, sorter, column, values, table.n_rows)
     values[n] = 0
     column.n_stored = n
-    column.stored_by_rank = <uint64_t*>take(table, sorter, n * (sizeof(uint64_t) + sizeof(int32_t)))
+    reserve(table, sorter, n * (sizeof(uint64_t) + sizeof(int32_t)))
+    column.stored_by_rank = <uint64_t*>take(sorter, n * (sizeof(uint64_t) + sizeof(int32_t)))
     column.stored_rows = <int32_t*>(column.stored_by_rank + n)
     cdef bint hashed = sort_column(table, sorter, column, values, n + 1)
     column.zero = rank_at(column, n)
