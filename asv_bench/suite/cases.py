@@ -218,6 +218,8 @@ for name, kind in ("tree", TREE), ("forest", FOREST):
 
 
 def importances(fitted: Any) -> np.ndarray:
+    """As on first use: fastgini keeps the result, and scikit-learn does not."""
+    getattr(fitted, "_cache", {}).clear()
     return fitted.feature_importances_
 
 

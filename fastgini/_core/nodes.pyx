@@ -91,7 +91,8 @@ cdef class ClassTotals:
 
     def __init__(self, nodes, counts):
         self.nodes = nodes
-        self.counts = counts.take(np.argsort(counts["label"], kind="stable"))
+        labels = counts["label"].astype(np.min_scalar_type(counts["label"].max(initial=0)))
+        self.counts = counts.take(np.argsort(labels, kind="stable"))  # a radix sort, if narrow
         self.holders = np.empty(len(nodes), np.int32)
         self.last_label = np.full(len(nodes), -1, np.int32)
         self.total = np.empty(len(nodes))

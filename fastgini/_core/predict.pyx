@@ -192,7 +192,7 @@ cdef class Kernel:
         """Walk tree by tree while the rows are many, and through several at once when few."""
         cdef const Packed* packed = &self.packed
         cdef Walkers walkers
-        cdef Py_ssize_t tree = 0, row, n_rows, t, r, n
+        cdef Py_ssize_t tree = 0, row, n_rows, t, r, n, n_steps
         cdef Py_ssize_t n_trees = max(1, WALKERS // max(1, block.n_rows))
         while tree < packed.n_trees:
             n_trees, row = min(n_trees, packed.n_trees - tree), 0
@@ -203,10 +203,11 @@ cdef class Kernel:
                         walkers.rows[n] = block.first + r * block.row_stride
                         walkers.nodes[n], walkers.numbers[n] = packed.roots[t], n
                         n += 1
+                n_steps = packed.first_steps[tree]
                 if block.feature_stride == sizeof(key_t):
-                    walk_to_leaves(packed, &walkers, n, packed.first_steps[tree], sizeof(key_t), typed)
+                    walk_to_leaves(packed, &walkers, n, n_steps, sizeof(key_t), typed)
                 else:
-                    walk_to_leaves(packed, &walkers, n, packed.first_steps[tree], block.feature_stride, typed)
+                    walk_to_leaves(packed, &walkers, n, n_steps, block.feature_stride, typed)
                 for t in range(n_trees):
                     self.report(block, tree + t, row, n_rows, walkers.ends + t * n_rows)
                 row += n_rows

@@ -33,7 +33,7 @@ cdef enum:
     # Short columns are cut from slabs of those, with no need for the GIL or the lock.
     SLAB_BYTES = 64 << 10
     # Row-major columns are copied out several at a time: as many as share a cache line, but in
-    # no more memory than this, or than a sixth of the table.
+    # no more memory than this, or than an eighth of the table.
     BLOCK_COLUMNS = 16
     BLOCK_BYTES = 8 << 20
     TILE_ROWS = 256
@@ -93,7 +93,7 @@ cdef class Job:
 
     cdef int sort_dense(self, X, Py_ssize_t n, value_t* typed) except -1:
         cdef Py_ssize_t i, first, size, n_rows = self.table.n_rows
-        cdef Py_ssize_t width = max(<Py_ssize_t>(BLOCK_BYTES // sizeof(value_t)), X.size // 6)
+        cdef Py_ssize_t width = max(<Py_ssize_t>(BLOCK_BYTES // sizeof(value_t)), X.size // 8)
         width = max(1, min(n, <Py_ssize_t>BLOCK_COLUMNS, width // n_rows))
         dtype = np.dtype(f"f{sizeof(value_t)}")
         cdef bint readable = X.dtype == dtype and X.flags.aligned

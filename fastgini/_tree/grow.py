@@ -25,7 +25,7 @@ UNLIMITED = 2**31
 #: Columns are sorted about this many cells at a time, which is soon enough for Ctrl-C,
 SORT_CELLS = 2**22
 #: but at least this many columns, or a row-major table would be read too many times.
-SORT_COLUMNS = 5
+SORT_COLUMNS = 4
 #: A table that the second-level cache holds gains nothing from a copy by rows,
 CACHED_BYTES = 2**20
 #: nor does one whose columns are a few cache lines each,

@@ -113,10 +113,11 @@ class Predictor:
         if n_rows <= 1:
             return use(slice(0, n_rows))
         n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
-        size = min(self._block_cells // (X.size // n_rows + self._n_columns), BLOCK_WALKS // n_trees)
-        if not isinstance(X, np.ndarray):  # each block starts by making a dense row of zeros
-            size = max(size, min(X.shape[1], BLOCK_WALKS // n_trees, MAX_BLOCK_CELLS // self._n_columns))
-        size = max(1, min(size, -(-n_rows // n_threads)))
+        row_cells = X.size // n_rows + self._n_columns
+        size = self._block_cells // row_cells
+        if not isinstance(X, np.ndarray):  # each block starts by making some dense rows of zeros
+            size = max(size, min(X.shape[1], MAX_BLOCK_CELLS // row_cells))
+        size = max(1, min(size, BLOCK_WALKS // n_trees, -(-n_rows // n_threads)))
         with Threads(n_threads) as threads:
             threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))
 

@@ -90,6 +90,7 @@ cdef Runs find_runs(const double* distinct, Py_ssize_t n) noexcept nogil:
         return Runs(1, False)
     cdef double largest = max(fabs(distinct[0]), fabs(distinct[n - 1])), widest = 0
     cdef Py_ssize_t i, first = 0, longest = 1, n_real = 1, in_run = 1, most_in_run = 1
+    cdef double width = distinct[n - 1] - distinct[0]
     cdef bint is_real
     for i in range(1, n):
         is_real = distinct[i] - distinct[i - 1] >= NOISE * largest
@@ -104,7 +105,7 @@ cdef Runs find_runs(const double* distinct, Py_ssize_t n) noexcept nogil:
     return Runs(
         longest,
         isinf(<float>largest)
-        or widest > 0 and widest >= min(FINE_SPAN, FINE_RANGE_SHARE * (distinct[n - 1] - distinct[0]))
+        or widest > 0 and widest >= min(FINE_SPAN, FINE_RANGE_SHARE * width)
         or most_in_run >= max(FINE_VALUES, FINE_VALUE_SHARE * n_real),
     )
 

@@ -53,7 +53,9 @@ cdef inline double side_loss(
     return n_outputs * x_log_x(side) - total if entropy else total / max(side, <count_t>1)
 
 
-cdef inline double loss_of(const Search* search, const count_t* left, count_t* weight) noexcept nogil:
+cdef inline double loss_of(
+    const Search* search, const count_t* left, count_t* weight
+) noexcept nogil:
     """The loss of any cut. `weight` is set to that of its left side."""
     cdef const Problem* problem = search.problem
     cdef const int32_t* end_label = problem.first_label + 1
@@ -77,7 +79,8 @@ cdef inline double loss_of(const Search* search, const count_t* left, count_t* w
 
 cdef inline double most_loss_per_weight(const Search* search) noexcept nogil:
     """Taking a unit of weight out of the node lowers its loss by no more than this."""
-    return search.problem.n_outputs * (search.log_unit + 2.5 if search.problem.rules.entropy else 1.0)
+    cdef double bits = search.log_unit + 2.5  # at least log2(weight) + log2(e)
+    return search.problem.n_outputs * (bits if search.problem.rules.entropy else 1.0)
 
 
 # ---- As scikit-learn rounds them.
@@ -152,7 +155,8 @@ cdef inline reals lane_log(reals x, count_t unit) noexcept nogil:
     cdef reals t = (mantissa - splat_real(1)) / (mantissa + splat_real(1)), square = t * t
     # A minimax fit of log2((1 + t) / (1 - t)) for a mantissa between 2^-1/2 and 2^1/2.
     cdef reals fraction = t * (
-        splat_real(2.8853912894) + square * (splat_real(0.9614706323) + square * splat_real(0.5989738857))
+        splat_real(2.8853912894)
+        + square * (splat_real(0.9614706323) + square * splat_real(0.5989738857))
     )
     if WHOLE:
         return convert(exponent - splat(unit)) + fraction

@@ -184,5 +184,7 @@ cdef inline Py_ssize_t left_rows_before(const count_t* sides, size_t i) noexcept
 
 cdef void send_missing_left(count_t* keys, Py_ssize_t n, count_t missing) noexcept nogil:
     cdef Py_ssize_t i
+    cdef words key
     for i from 0 <= i < n by LANES:
-        store(keys + i, choose(below(load(keys + i), splat(missing)), load(keys + i), splat(INT32_MIN)))
+        key = load(keys + i)
+        store(keys + i, choose(below(key, splat(missing)), key, splat(INT32_MIN)))

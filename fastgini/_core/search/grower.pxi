@@ -172,7 +172,8 @@ cdef class Grower:
             self.do(SEARCH, search.node.n_rows * problem.n_drawn)
             if search.best.draw < 0:
                 return False
-            column, record.feature = drawn_column(search, search.best.draw), problem.drawn[search.best.draw]
+            record.feature = problem.drawn[search.best.draw]
+            column = search.columns + record.feature
             if column.categorical:
                 record.kind = SUBSET
                 return self.list_subset(division)
@@ -191,12 +192,12 @@ cdef class Grower:
         cdef Search* search = self.searches
         cdef const Column* column = drawn_column(search, search.best.draw)
         cdef Categories categories = best_subset(search)
-        cdef Py_ssize_t g
-        for g in range(categories.n):
-            if categories.groups[g].position == 0 and categories.groups[g].rank != column.missing:
-                (<CategoryRecord*>extend(&self.categories, 1, sizeof(CategoryRecord)))[0] = (
-                    CategoryRecord(self.n_nodes, <int32_t>value_of(column, categories.groups[g].rank))
-                )
+        cdef CategoryRecord* listed
+        cdef Group group
+        for group in categories.groups[:categories.n]:
+            if group.position == 0 and group.rank != column.missing:
+                listed = <CategoryRecord*>extend(&self.categories, 1, sizeof(CategoryRecord))
+                listed[0] = CategoryRecord(self.n_nodes, <int32_t>value_of(column, group.rank))
         division[0] = divide_by_category(search, categories)
         return True
 
@@ -250,9 +251,9 @@ cdef class Grower:
         return self.do(HAND_OVER, smaller.n_rows * handover.n_features)
 
     cdef int record_counts(self, const Node* node, const Run* runs) except -1 nogil:
-        cdef CountRecord* counts = <CountRecord*>extend(&self.counts, node.n_classes, sizeof(CountRecord))
-        cdef Py_ssize_t c
-        for c in range(node.n_classes):
+        cdef Py_ssize_t c, n = node.n_classes
+        cdef CountRecord* counts = <CountRecord*>extend(&self.counts, n, sizeof(CountRecord))
+        for c in range(n):
             counts[c] = CountRecord(self.n_nodes, runs[c].label, runs[c].weight)
         return 0
 
@@ -275,7 +276,8 @@ cdef class Grower:
         split.is_leaf, split.improvement = True, 0
         if may_split(problem, node):
             open_node(search, node, runs)
-            split.is_leaf = not (self.choose_test(record, &division) and self.improves_enough(split))
+            if self.choose_test(record, &division):
+                split.is_leaf = not self.improves_enough(split)
         # Best-first growth may never get to a split, so any of its nodes may end as a leaf.
         if split.is_leaf or problem.rules.max_leaf_nodes:
             self.record_counts(node, runs)

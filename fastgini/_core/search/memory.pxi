@@ -62,7 +62,8 @@ cdef int plan_slots(
 ) except -1:
     cdef const Column* column
     cdef Py_ssize_t feature, n_buckets, size = 0
-    cdef Py_ssize_t channels = min(problem.n_labels, <Py_ssize_t>MAX_LANE_CLASSES) + problem.counts_rows
+    cdef Py_ssize_t channels = min(problem.n_labels, <Py_ssize_t>MAX_LANE_CLASSES)
+    channels += problem.counts_rows
     tallies.offsets = <Py_ssize_t*>memory.new(problem.n_features, sizeof(Py_ssize_t))
     for feature in range(problem.n_features):
         column, tallies.offsets[feature] = problem.columns + feature, size

@@ -19,8 +19,9 @@ cdef Division divide_by_rank(Search* search) noexcept nogil:
     cdef Py_ssize_t i, n = search.node.n_rows
     cdef words cut = splat(search.best.key), lowest = splat(INT32_MIN), highest = splat(INT32_MAX)
     cdef words key, is_right, top = lowest, left_top = lowest, right_bottom = highest
-    if search.sides_draw == search.best.draw:
-        return Division(search.best_sides, left_rows_before(search.best_sides, n), False, False, 0, 0)
+    if search.sides_draw == search.best.draw:  # the random splitter has done this already
+        n = left_rows_before(search.best_sides, n)
+        return Division(search.best_sides, n, False, False, 0, 0)
     gather(search, column, keys, False)
     for i from 0 <= i < n by LANES:
         key = load(keys + i)
@@ -124,7 +125,8 @@ cdef void share_limits(const Search* search, Node* left, Node* right) noexcept n
     cdef int sign = constraint(search, search.best.draw)
     cdef count_t first_left = search.best_left[0]
     cdef double middle = (
-        first_left / (2.0 * left.weight) + (search.runs[0].weight - first_left) / (2.0 * right.weight)
+        first_left / (2.0 * left.weight)
+        + (search.runs[0].weight - first_left) / (2.0 * right.weight)
     )
     if sign > 0:
         left.upper = right.lower = middle

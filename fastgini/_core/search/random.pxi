@@ -14,11 +14,12 @@ cdef inline double random_threshold(
 
 cdef inline Py_ssize_t count_left(Search* search, count_t* keys, count_t key) noexcept nogil:
     """Count into `search.left` the rows with a rank of at most `key`. Returns their number."""
-    cdef Py_ssize_t c, i, end, first = 0, n = search.node.n_rows, n_outputs = search.problem.n_outputs
+    cdef Py_ssize_t c, i, end, first = 0, n = search.node.n_rows
+    cdef Py_ssize_t n_outputs = search.problem.n_outputs
     cdef count_t* sides = search.sides
     cdef Py_ssize_t rows = mark_sides(keys, n, key, sides)
     cdef const count_t* classes
-    cdef words weight
+    cdef words weight, is_left
     if n_outputs > 1:
         classes = classes_of_rows(search)
         start_sweep(search)
@@ -29,9 +30,8 @@ cdef inline Py_ssize_t count_left(Search* search, count_t* keys, count_t key) no
         for c in range(search.node.n_classes):
             weight, end = splat(0), search.runs[c].end
             for i from first <= i < end by LANES:
-                weight += (
-                    at_most(load(keys + i), splat(key)) & first_lanes(end - i) & load(search.weights + i)
-                )
+                is_left = at_most(load(keys + i), splat(key)) & first_lanes(end - i)
+                weight += is_left & load(search.weights + i)
             search.left[c], first = lane_sum(weight), end
     else:
         for c in range(search.node.n_classes):

@@ -53,7 +53,8 @@ cdef inline reals score_lanes(const Search* search, const Pass* p) noexcept nogi
                 store_real(scores + CLASS_TERMS + c * SCORE_ROW + lane, terms)
         left_loss = lane_loss(sides.left, sides.left_sum, p.entropy, unit)
         right_loss = lane_loss(sides.right, sides.right_sum, p.entropy, unit)
-        legal = first_lanes(p.n_lanes - lane) & within(weight, search.node.weight, problem.least_weight)
+        legal = within(weight, search.node.weight, problem.least_weight)
+        legal &= first_lanes(p.n_lanes - lane)
         if problem.counts_rows:
             legal &= within(
                 left_in(p, p.n_classes, lane), search.node.n_rows, problem.rules.min_samples_leaf

@@ -77,6 +77,7 @@ cdef void search_pairs(
     screen.keys, screen.n_lanes = span.keys, span.n + with_first_cut
     screen.stride = stride_for(screen.n_lanes)
     cdef count_t* left = take(search, search.n_channels * screen.stride)
+    screen.left = left
     for c in range(n_classes):
         if span.n == search.node.n_rows:
             end = search.runs[c].end
@@ -84,14 +85,12 @@ cdef void search_pairs(
             while end < span.n and span.classes[end] == c:
                 end += 1
         if search.problem.weighted:
-            count_pairs(span, first, end, left + c * screen.stride, screen.n_lanes, before[c], True)
+            count_pairs(span, first, end, left, screen.n_lanes, before[c], True)
         else:
-            count_pairs(span, first, end, left + c * screen.stride, screen.n_lanes, before[c], False)
-        first = end
+            count_pairs(span, first, end, left, screen.n_lanes, before[c], False)
+        first, left = end, left + screen.stride
     if search.problem.counts_rows:
-        c = n_classes
-        count_pairs(span, 0, span.n, left + c * screen.stride, screen.n_lanes, before[c], False)
-    screen.left = left
+        count_pairs(span, 0, span.n, left, screen.n_lanes, before[n_classes], False)
     score_cuts(search, screen)
 
 
