@@ -65,8 +65,7 @@ def check_fit(contender: Contender, model: Any, X: np.ndarray, y: np.ndarray) ->
 def run_table(
     name: str, contenders: list[Contender], options: argparse.Namespace
 ) -> Iterator[Result]:
-    X, y = tables.load(name, options.data)
-    X = X.astype(options.dtype, copy=False)
+    X, y = tables.load(name, options.data, options.dtype)
     forests: dict[str, Any] = {}
 
     def run(contender: Contender, job: str) -> tuple[float, Any]:

@@ -33,8 +33,8 @@ def load_frame(name: str, folder: Path = DATA) -> tuple[Any, Any]:
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 
-def load(name: str, folder: Path = DATA) -> tuple[np.ndarray, np.ndarray]:
-    """(X, y): float32 in C order with strings as integer codes, and labels numbered from 0."""
+def load(name: str, folder: Path = DATA, dtype: str = "float32") -> tuple[np.ndarray, np.ndarray]:
+    """(X, y): X in C order with strings as integer codes, and labels numbered from 0."""
     if name in GENERATED:
         from sklearn.datasets import make_classification
 
@@ -47,7 +47,7 @@ def load(name: str, folder: Path = DATA) -> tuple[np.ndarray, np.ndarray]:
         strings = frame.select_dtypes(exclude="number")
         X = frame.assign(**{c: strings[c].factorize(sort=True)[0] for c in strings}).to_numpy()
         y = labels.factorize(sort=True)[0]
-    return np.ascontiguousarray(X, np.float32), y.astype(np.int64)
+    return np.ascontiguousarray(X, dtype), y.astype(np.int64)
 
 
 def _read_idx(name: str, header: int) -> np.ndarray:

@@ -148,3 +148,13 @@ def test_many_categories_of_many_classes_are_told_apart(splitter):
     tree, _ = fit(X, y, None, parameters, categorical=np.array([True]))
     assert np.array_equal(Predictor([tree]).labels(X), y)
     assert splitter == "random" or tree.is_leaf.sum() == 5
+
+
+@pytest.mark.parametrize("seed", range(4000, 4012))
+def test_larger_tables_give_sklearns_tree(seed):
+    """Long enough for ranks of three bytes, and for several rounds of buckets."""
+    X, y, weights, parameters = awkward_problem(seed, sizes=(70_000,))
+    parameters["max_depth"] = min(parameters.get("max_depth", 5), 5)
+    weights = None if weights is None else weights % 1001  # they stay whole
+    model = DecisionTreeClassifier(**parameters).fit(X, y, sample_weight=weights)
+    assert_is_sklearns(fit(X, y, weights, parameters)[0], model, X[:3000])
