@@ -1,11 +1,14 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 import fastgini
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+sys.path.append(str(ROOT))  # for `asv_bench`; last, so that an installed fastgini comes first
 
 
 @pytest.fixture(scope="session")
