@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import textwrap
+
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -22,6 +26,13 @@ def assert_same_model(ours, theirs):
     for a, b in zip(ours.estimators_, theirs.estimators_, strict=True):
         assert a.random_state == b.random_state
         assert_same_tree(a, b)
+
+
+def run_program(start, program, environment=None):
+    """Run `start` and then an indented program in another Python, which must end well."""
+    command = [sys.executable, "-c", start + textwrap.dedent(program)]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
 
 
 def random_table(rng, missing=True):

@@ -1,11 +1,9 @@
 """Fork and Ctrl-C, each in a process of its own."""
 
 import os
-import subprocess
-import sys
-import textwrap
 
 import pytest
+from helpers import run_program
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and POSIX signals")
 
@@ -18,9 +16,7 @@ rng = np.random.default_rng(0)
 
 
 def run(program):
-    command = [sys.executable, "-c", START + textwrap.dedent(program)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert result.returncode == 0, result.stderr
+    run_program(START, program)
 
 
 def test_a_forked_child_fits_with_threads():

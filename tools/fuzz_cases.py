@@ -211,11 +211,11 @@ def split_functions(rng, folder):
     for measure in fg.information_gain, fg.gain_ratio, fg.gini_index:
         with may_refuse():
             assert np.isfinite(measure(inputs.frame_column(rng, X[:, 0]), labels, weights))
-    for measure in fg.gini, fg.entropy, fg.intrinsic_value:
+    for measure, first in (fg.gini, "y"), (fg.entropy, "y"), (fg.intrinsic_value, "x"):
         with may_refuse():
             assert np.isfinite(measure(labels, weights))
         with may_refuse():
-            measure(pick(rng, HOSTILE), **hostile_keywords(rng, measure, 0.5))
+            measure(**{first: pick(rng, HOSTILE)} | hostile_keywords(rng, measure, 0.5))
 
 
 def places(value):

@@ -197,9 +197,7 @@ def _build(
             raise InterruptedError("The fit was stopped.")
         if progress:
             progress(grower.finished_rows)
-    nodes, counts, categories, clipped = (
-        batches[0] if len(batches) == 1 else map(bytearray().join, zip(*batches, strict=True))
-    )
+    nodes, counts, categories, clipped = map(b"".join, zip(*batches, strict=True))
     tree = Tree(
         np.frombuffer(nodes, NODE),
         np.frombuffer(counts, COUNT),

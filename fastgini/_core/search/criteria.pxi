@@ -150,7 +150,7 @@ cdef inline reals lane_log(reals x, count_t unit) noexcept nogil:
     """log2(x / 2^unit), to 1e-7. It is finite at 0, so that 0 log 0 is 0."""
     cdef int mantissa_bits = 23 if WHOLE else 52
     cdef words bits = as_words(x), bias = splat(2048)  # keeps the exponent above 0
-    cdef words exponent = (bits - as_words(splat_real(0.5**0.5))) >> mantissa_bits
+    cdef words exponent = shift_down(bits - as_words(splat_real(0.5**0.5)), mantissa_bits)
     cdef reals mantissa = as_reals(bits - exponent * splat(<count_t>1 << mantissa_bits))
     cdef reals t = (mantissa - splat_real(1)) / (mantissa + splat_real(1)), square = t * t
     # A minimax fit of log2((1 + t) / (1 - t)) for a mantissa between 2^-1/2 and 2^1/2.

@@ -348,4 +348,4 @@ cdef class Grower:
 
 
 cdef object as_bytes(const Vector* vector, Py_ssize_t item_size):
-    return PyByteArray_FromStringAndSize(<char*>vector.items, vector.size * item_size)
+    return PyBytes_FromStringAndSize(<char*>vector.items, vector.size * item_size)

@@ -1,14 +1,17 @@
 # Vectors. `words` holds LANES counts or ranks, `reals` as many scores, and the usual operators
 # work on all lanes at once. Whole weights use 32-bit lanes and fractional ones 64-bit lanes.
 # A compiler without vector types gets one lane.
+#
+# Lanes past the end of a list hold anything, and are masked out afterwards. So words are unsigned,
+# whose overflow is defined, and take a sign only to be compared, shifted or converted.
 
 cdef extern from *:
     """
     #include <assert.h>
     #if FG_WHOLE
-    typedef int32_t fg_count; typedef float fg_real;
+    typedef int32_t fg_count; typedef uint32_t fg_word; typedef float fg_real;
     #else
-    typedef int64_t fg_count; typedef double fg_real;
+    typedef int64_t fg_count; typedef uint64_t fg_word; typedef double fg_real;
     #endif
     #if defined(__GNUC__) && !defined(FG_ONE_LANE)
     #undef CYTHON_INLINE
@@ -18,29 +21,32 @@ cdef extern from *:
     #else
     #define FG_VECTOR __attribute__((vector_size(16), aligned(4), may_alias))
     #endif
-    #define fg_at_most(a, b) ((fg_words)((a) <= (b)))
-    #define fg_below(a, b) ((fg_words)((a) < (b)))
-    #define fg_convert(v) __builtin_convertvector(v, fg_reals)
+    #define fg_mask(test) ((fg_words)(test))
+    #define fg_convert(v) __builtin_convertvector((fg_signed)(v), fg_reals)
     #define fg_lowest_bit __builtin_ctzll
     #define fg_set_lane(v, i, x) ((v)[i] = (x))
     #define fg_prefetch __builtin_prefetch
     #else
     #define FG_VECTOR
-    #define fg_at_most(a, b) (-(fg_words)((a) <= (b)))
-    #define fg_below(a, b) (-(fg_words)((a) < (b)))
-    #define fg_convert(v) ((fg_reals)(v))
+    #define fg_mask(test) ((fg_words)-(test))
+    #define fg_convert(v) ((fg_reals)(fg_signed)(v))
     #define fg_set_lane(v, i, x) ((v) = (x))
     #define fg_prefetch(p) ((void)0)
     static int fg_lowest_bit(uint64_t b) { int i = 0; while (!(b >> i & 1)) i++; return i; }
     #endif
-    typedef fg_count fg_words FG_VECTOR;
+    typedef fg_word fg_words FG_VECTOR;
+    typedef fg_count fg_signed FG_VECTOR;
     typedef fg_real fg_reals FG_VECTOR;
     typedef union { fg_words w; fg_reals r; fg_count lane[sizeof(fg_words) / sizeof(fg_count)]; }
         fg_both;
     enum { FG_LANES = sizeof(fg_words) / sizeof(fg_count) };
     #define fg_as_words(v) ((fg_both){.r = (v)}.w)
     #define fg_as_reals(v) ((fg_both){.w = (v)}.r)
-    #define fg_splat(x) ((fg_count)(x) - (fg_words){0})
+    #define fg_at_most(a, b) fg_mask((fg_signed)(a) <= (fg_signed)(b))
+    #define fg_below(a, b) fg_mask((fg_signed)(a) < (fg_signed)(b))
+    #define fg_real_at_most(a, b) fg_mask((a) <= (b))
+    #define fg_shift_down(v, n) ((fg_words)((fg_signed)(v) >> (n)))
+    #define fg_splat(x) ((fg_word)(x) - (fg_words){0})
     #define fg_splat_real(x) ((fg_real)(x) - (fg_reals){0})
     #define fg_lane(v, i) ((fg_both){.w = (v)}.lane[i])
     #if defined(__AVX2__) && !defined(FG_ONE_LANE)
@@ -74,7 +80,8 @@ cdef extern from *:
     # Comparisons give a mask: all ones in the lanes where they hold.
     words at_most "fg_at_most"(words, words) nogil
     words below "fg_below"(words, words) nogil
-    words real_at_most "fg_at_most"(reals, reals) nogil
+    words real_at_most "fg_real_at_most"(reals, reals) nogil
+    words shift_down "fg_shift_down"(words, int) nogil
     words as_words "fg_as_words"(reals) nogil
     reals as_reals "fg_as_reals"(words) nogil
     words splat "fg_splat"(count_t) nogil

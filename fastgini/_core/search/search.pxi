@@ -1,7 +1,7 @@
 # The split search, stage by stage. docs/architecture.md describes it in the same order.
 
 cimport cython
-from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, ceil, fabs, isinf, log2
 from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
