@@ -267,3 +267,22 @@ def test_a_pickle_whose_parts_disagree_is_refused():
     tree._tree = fit(X_IRIS, Y_IRIS)._tree
     with pytest.raises(ValueError, match="features"):
         pickle.loads(pickle.dumps(tree))
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f8"])
+def test_unaligned_input_gives_the_same_tree(dtype):
+    """Dask's messages hold such arrays. The sanitizers see it if the core reads one in place."""
+
+    def unaligned(array):
+        return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+    rng = np.random.default_rng(0)
+    arrays = [rng.integers(4, size=size).astype(dtype) for size in [(90, 3), 90, 90]]
+    X, y, weights = map(unaligned, arrays)
+    theirs = sklearn.tree.DecisionTreeClassifier(random_state=0).fit(*arrays)
+    ours = fg.DecisionTreeClassifier(random_state=0).fit(X, y, weights)
+    assert_same_tree(ours, theirs)
+    assert np.array_equal(ours.predict(X), theirs.predict(arrays[0]))
+    rows = np.arange(50, dtype="i4")
+    expected = fg.best_split(*arrays[:2], sample_weight=arrays[2], rows=rows)
+    assert fg.best_split(X, y, sample_weight=weights, rows=unaligned(rows)).gain == expected.gain

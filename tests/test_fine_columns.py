@@ -25,7 +25,7 @@ def is_fine(column):
 @pytest.mark.parametrize("seed", range(120))
 def test_a_column_is_split_exactly_if_and_only_if_it_is_fine(seed, splitter):
     rng = np.random.default_rng(seed)
-    n = rng.choice([30, 400, 6000])
+    n = rng.choice([30, 400, 2500, 6000])
     column = rng.normal(size=n) * 10.0 ** rng.integers(-5, 7) + rng.choice([0, 0, 40.7, 1e6])
     if seed % 3 == 0:  # a cluster too tight for float32
         size = max(2, int(n * rng.choice([0.004, 0.03])))
@@ -35,7 +35,7 @@ def test_a_column_is_split_exactly_if_and_only_if_it_is_fine(seed, splitter):
     column = column.astype(rng.choice(["f4", "f8"]))
     model = fg.DecisionTreeClassifier(splitter=splitter, max_depth=1, random_state=seed)
     y = np.arange(n) == np.nanargmin(column)
-    kind = model.fit(column[:, None], y)._tree.nodes["kind"][0]
+    kind = model.fit(np.tile(column[:, None], 1 + 2000 // n), y)._tree.nodes["kind"][0]
     if np.nanmin(column) < np.nanmax(column):
         assert kind == (Kind.EXACT if is_fine(column) else Kind.ROUNDED)
 

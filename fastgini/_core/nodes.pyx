@@ -9,6 +9,10 @@ import numpy as np
 
 from fastgini._core.records import COUNT
 
+ctypedef fused index_t:
+    int32_t
+    int64_t
+
 
 def depths(const NodeRecord[::1] nodes):
     """The number of splits above each node."""
@@ -60,18 +64,22 @@ def preorder(const NodeRecord[::1] nodes):
     return result
 
 
-def paths(const NodeRecord[::1] nodes, const int32_t[:] ends, const int64_t[::1] start):
-    """The nodes from the root to each of `ends`; path i fills start[i]:start[i + 1]."""
-    result = np.empty(start[ends.shape[0]], np.int32)
-    cdef int32_t[::1] path = result
+def write_paths(
+    const NodeRecord[::1] nodes, const int32_t[:] ends, int64_t[::1] stops, index_t[::1] paths,
+    int64_t first,
+):
+    """Write the nodes from the root to each of `ends`, numbered from `first`.
+
+    Path i goes just before `paths[stops[i]]`, and `stops[i]` moves back to its start.
+    """
     cdef Py_ssize_t i, at, node
     with nogil:
         for i in range(ends.shape[0]):
-            node = ends[i]
-            for at in range(start[i + 1] - 1, start[i] - 1, -1):
-                path[at] = node
-                node = nodes[node].parent
-    return result
+            node, at = ends[i], stops[i]
+            while node >= 0:
+                at -= 1
+                paths[at], node = first + node, nodes[node].parent
+            stops[i] = at
 
 
 cdef class ClassTotals:

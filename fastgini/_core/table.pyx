@@ -22,6 +22,8 @@ from threading import Lock
 
 import numpy as np
 
+from fastgini._core.arrays import plain
+
 include "presort/ranks.pxi"
 include "presort/distinct.pxi"
 include "presort/columns.pxi"
@@ -37,6 +39,8 @@ cdef enum:
     BLOCK_COLUMNS = 16
     BLOCK_BYTES = 8 << 20
     TILE_ROWS = 256
+    # Sorting fewer values than this is sooner than setting up `is_plainly_coarse`.
+    FEW_VALUES = 2000
 
 ROUNDINGS = {"auto": AUTO, "always": ALWAYS, "never": NEVER}
 
@@ -65,7 +69,7 @@ cdef class Job:
     cdef Sorter sorter
     cdef Column* columns
     cdef const int32_t* features
-    cdef object memory
+    cdef object memory, cells
 
     def __init__(self, Table table, features):
         cdef Py_ssize_t i, n = table.n_rows + 1, hashed = min(n, <Py_ssize_t>MAX_HASHED)
@@ -84,9 +88,12 @@ cdef class Job:
         self.sorter.hashed.sizes = <uint32_t*>(words + 2 * hashed)
         self.sorter.hashed.slots = <uint16_t*>(words + 3 * hashed)
         self.sorter.ranking.items = words + 6 * hashed
-        self.sorter.cells = <uint32_t*>self.sorter.ranking.items
         self.sorter.ranking.spare = words + 6 * hashed + n
         self.sorter.hashed.ids = <uint16_t*>(words + 6 * hashed + 2 * n)
+        if table.for_random and not table.has_sparse and n * len(features) >= FEW_VALUES:
+            self.sorter.cells.most = min(CELLS_PER_ROW * n, <Py_ssize_t>MAX_CELLS)
+            self.cells = np.zeros(self.sorter.cells.most + 3, np.uint32)
+            self.sorter.cells.counts = <uint32_t*>address(self.cells)
 
     def __dealloc__(self):
         free(self.columns)
@@ -121,7 +128,7 @@ cdef class Job:
 
     cdef int sort_sparse(self, X, Py_ssize_t n, value_t* typed) except -1:
         buffers = np.empty(self.table.n_rows + 1, X.dtype), np.empty(self.table.n_rows, np.int32)
-        arrays = [np.ascontiguousarray(array) for array in (X.data, X.indices, X.indptr)]
+        arrays = [plain(array) for array in (X.data, X.indices, X.indptr)]
         cdef value_t* values = <value_t*>address(buffers[0])
         cdef int32_t* rows = <int32_t*>address(buffers[1])
         cdef const value_t* data = <value_t*>address(arrays[0])
@@ -266,7 +273,7 @@ cdef class Table:
         """The ranks of the rows, or of all rows, in one column."""
         self.sort([feature])
         cdef const Column* column = self.columns + feature
-        rows = None if rows is None else np.ascontiguousarray(rows, np.int32)
+        rows = None if rows is None else plain(rows, np.int32)
         cdef Py_ssize_t i, n = self.n_rows if rows is None else len(rows)
         result = np.empty(n, np.int32)
         cdef int32_t* ranks = <int32_t*>address(result)

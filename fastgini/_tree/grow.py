@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastgini import _core
+from fastgini._core.arrays import plain
 from fastgini._core.records import CATEGORY, COUNT, NODE
 from fastgini._core.seeds import bootstrap_counts
 from fastgini._core.table import Table
@@ -132,8 +133,8 @@ def find_split(
 ) -> Tree:
     """The best split of the rows, as a stump or a lone leaf. Ties go to the first feature."""
     features = np.arange(table.n_features) if features is None else features
-    features = np.ascontiguousarray(features, np.int32)
-    rows = None if rows is None else np.ascontiguousarray(rows, np.int32)
+    features = plain(features, np.int32)
+    rows = None if rows is None else plain(rows, np.int32)
     table.sort(features)
     # No gain is too small here, not even one that rounding has made negative.
     rules = rules._replace(max_depth=1, min_impurity_decrease=-1.0)
@@ -152,7 +153,7 @@ def _grower(
     features: np.ndarray | None,
     threads: Threads | None,
 ) -> Any:
-    units = None if weights.units is None else np.ascontiguousarray(weights.units)
+    units = None if weights.units is None else plain(weights.units)
     limits = (
         rules.criterion == "entropy",
         rules.random,
@@ -167,13 +168,13 @@ def _grower(
     )
     return _core.grower_class(TUNING.build, units is None or units.itemsize == 4)(
         table,
-        np.ascontiguousarray(labels, np.int32),
+        plain(labels, np.int32),
         np.array([0, *accumulate(n_classes)], np.int32),
         units,
         rows,
         features,
         limits,
-        None if rules.monotonic is None else np.ascontiguousarray(rules.monotonic, np.int8),
+        None if rules.monotonic is None else plain(rules.monotonic, np.int8),
         seed,
         TUNING,
         min(threads.n, table.n_features) if threads else 1,

@@ -122,8 +122,18 @@ class Predictor:
             threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))
 
 
-def decision_paths(tree: Tree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(start, node): row i passes through `node[start[i]:start[i + 1]]` to reach its leaf."""
-    start = np.zeros(len(leaves) + 1, np.int64)
-    np.cumsum(tree.depths()[leaves] + 1, out=start[1:])
-    return start, walk.paths(tree.nodes, leaves, start)
+def decision_paths(trees: Sequence[Tree], leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(start, node): row i passes through `node[start[i]:start[i + 1]]` to reach its leaves.
+
+    The trees' nodes are numbered one tree after another.
+    """
+    lengths = np.zeros(len(leaves), np.int64)
+    for tree, ends in zip(trees, leaves.T, strict=True):
+        lengths += tree.depths()[ends] + 1
+    stops, first = lengths.cumsum(), sum(map(len, trees))
+    size = int(lengths.sum())
+    paths = np.empty(size, np.int32 if size <= MAX_PACKED else np.int64)
+    for tree, ends in zip(trees[::-1], leaves.T[::-1], strict=True):
+        first -= len(tree)
+        walk.write_paths(tree.nodes, ends, stops, paths, first)
+    return np.append(stops, size).astype(paths.dtype), paths

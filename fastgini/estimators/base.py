@@ -214,7 +214,7 @@ class SingleTree(TreeModel):
         return self._leaves(matrix)[:, 0].astype(np.intp)
 
     def _decision_path(self, matrix: Any) -> Any:
-        return path_matrix(self._tree, self._leaves(matrix)[:, 0])
+        return path_matrix([self._tree], self._leaves(matrix))
 
     def _trees(self) -> list[Tree]:
         return [self._tree]
@@ -255,9 +255,10 @@ def describe_fit(schema: Schema, classes: list[np.ndarray]) -> dict[str, Any]:
     return attributes
 
 
-def path_matrix(tree: Tree, leaves: np.ndarray) -> Any:
+def path_matrix(trees: list[Tree], leaves: np.ndarray) -> Any:
     """The rows x nodes indicator of the paths that end at `leaves`."""
-    indptr, indices = decision_paths(tree, leaves)
+    indptr, indices = decision_paths(trees, leaves)
     as_array = get_config().get("sparse_interface") == "sparray"
     csr = sparse.csr_array if as_array else sparse.csr_matrix
-    return csr((np.ones(len(indices), np.intp), indices, indptr), shape=(len(leaves), len(tree)))
+    shape = len(leaves), sum(map(len, trees))
+    return csr((np.ones(len(indices), np.intp), indices, indptr), shape=shape)

@@ -95,9 +95,8 @@ class Ensemble(Cart):
         if predictor := self._joint_predictor():
             matrix = self._encode(X)
             leaves = predictor.leaves(matrix, self._threads_for(matrix))
-            paths = list(map(path_matrix, predictor.trees, leaves.T))
-        else:
-            paths = [member.decision_path(X) for member in self.estimators_]
+            return path_matrix(predictor.trees, leaves), np.cumsum([0, *map(len, predictor.trees)])
+        paths = [member.decision_path(X) for member in self.estimators_]
         return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
     @property

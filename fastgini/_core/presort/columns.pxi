@@ -11,7 +11,7 @@ cdef struct Sorter:
     # One thread's working memory.
     Ranking ranking
     Hashed hashed
-    uint32_t* cells   # the same memory as the ranking's two lists
+    Cells cells
     Rounding rounding
     char* unused      # of the table's memory, which is taken a slab at a time
     Py_ssize_t n_unused, slab_bytes
@@ -191,7 +191,7 @@ cdef int sort_column(
     cdef bint is_dense = column.stored_rows == NULL
     cdef bint may_be_raw = table.for_random and is_dense and not column.categorical
     cdef bint hashed = find_distinct(&sorter.hashed, values, n)
-    cdef uint32_t* cells = sorter.cells
+    cdef Cells cells = sorter.cells
     if may_be_raw and not hashed and (
         sorter.rounding == ALWAYS or sorter.rounding == AUTO and is_plainly_coarse(values, n, cells)
     ):

@@ -14,7 +14,11 @@ cdef double FINE_VALUE_SHARE = 0.01, FINE_VALUES = 3
 cdef double NOISE = 1e-13
 
 cdef enum:
-    MAX_CELLS = 1 << 16  # of `is_plainly_coarse`; they stay in the second-level cache
+    # `is_plainly_coarse` has this many cells for each row, so that three values seldom meet,
+    CELLS_PER_ROW = 256
+    MAX_CELLS = 1 << 16  # but no more than stay in the second-level cache,
+    CELL_STEPS = 16      # and none so narrow that a few values could make a run across it.
+    SPARSE_CELLS = 16    # With more for each row, clearing them one by one is sooner.
 
 cdef struct Ranking:
     uint64_t* items       # once sorted: rank << 32 | position in the list, missing values last
@@ -110,34 +114,53 @@ cdef Runs find_runs(const double* distinct, Py_ssize_t n) noexcept nogil:
     )
 
 
-cdef bint is_plainly_coarse(const value_t* values, Py_ssize_t n, uint32_t* cells) noexcept nogil:
-    """Can it be shown, without sorting, that the column is not fine? `cells` has room for 4 n.
+cdef struct Cells:
+    # Counts of a column's values in cells of equal width, with an empty cell at each end.
+    uint32_t* counts  # all zeros between two columns; or NULL
+    Py_ssize_t most
 
-    Count the values in cells of equal width. Where no cell has enough of them for a run to cross
-    it, a run has no more values than two neighbouring cells, and that limits its span too.
+
+cdef inline Py_ssize_t cell_of(double value, double low, double scale) noexcept nogil:
+    return 1 + <Py_ssize_t>((value - low) * scale)
+
+
+cdef bint is_plainly_coarse(const value_t* values, Py_ssize_t n, Cells cells) noexcept nogil:
+    """Can it be shown, without sorting, that the column is not fine?
+
+    Where no cell has enough values for a run to cross it, a run has no more values than two
+    neighbouring cells, and that limits its span too.
     """
-    cdef Py_ssize_t i, n_cells = min(4 * n - 2, <Py_ssize_t>MAX_CELLS), n_filled = 0
     cdef value_t low = INFINITY, high = -INFINITY
-    cdef uint32_t longest = 0
+    cdef uint32_t* counts = cells.counts
+    cdef uint32_t fullest = 0, longest = 0
+    cdef Py_ssize_t i, cell, n_filled = 0
+    if counts == NULL:
+        return False
     for i in range(n):
         low = values[i] if values[i] < low else low
         high = values[i] if values[i] > high else high
     cdef double width = <double>high - low, largest = max(-low, high)
     cdef double step = 1e-7 + largest * 2.0**-22  # the most between neighbours in a run
-    if not (largest < FLT_MAX and width > step * n_cells):
+    if not (largest < FLT_MAX and width > 0):
         return False
-    cdef double scale = n_cells / width
-    memset(cells, 0, (n_cells + 2) * sizeof(uint32_t))
+    cdef double scale = min(cells.most / width, 1 / (CELL_STEPS * step))
     for i in range(n):
         if values[i] == values[i]:
-            cells[<Py_ssize_t>((<double>values[i] - low) * scale)] += 1
-    for i in range(n_cells + 1):
-        longest = max(longest, cells[i] + cells[i + 1])
-        n_filled += cells[i] > 0
+            cell = cell_of(values[i], low, scale)
+            n_filled += counts[cell] == 0
+            counts[cell] += 1
+            fullest = max(fullest, counts[cell])
+            longest = max(longest, counts[cell] + max(counts[cell - 1], counts[cell + 1]))
+    if n < cells.most // SPARSE_CELLS:
+        for i in range(n):
+            counts[cell_of(values[i] if values[i] == values[i] else low, low, scale)] = 0
+    else:
+        memset(counts, 0, (cells.most + 3) * sizeof(uint32_t))
     # Values in neighbouring cells may differ by noise alone, and then count as one.
     return (
-        longest < max(FINE_VALUES, FINE_VALUE_SHARE * n_filled / 2)
-        and (longest + 1) * step < min(1 / scale, FINE_SPAN, FINE_RANGE_SHARE * width)
+        (fullest + 1) * step < 1 / scale
+        and longest < max(FINE_VALUES, FINE_VALUE_SHARE * n_filled / 2)
+        and (longest + 1) * step < min(FINE_SPAN, FINE_RANGE_SHARE * width)
     )
 
 

@@ -58,6 +58,8 @@ cdef class Grower:
         problem.columns_by_row = table.by_row()
         if problem.columns_by_row:
             problem.by_row_rows = <Py_ssize_t>(problem.tuning.by_row_share * table.n_rows)
+            # The random splitter reads four bytes where the others read a bucket's one.
+            problem.by_row_rows *= 4 if table.for_random else 1
         problem.labels, problem.n_outputs = <int32_t*>address(labels), len(first_label) - 1
         problem.first_label = <int32_t*>address(first_label)
         problem.n_labels = problem.first_label[problem.n_outputs]
