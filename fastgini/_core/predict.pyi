@@ -3,6 +3,7 @@ import numpy as np
 class Kernel:
     exact: bool
     by_threshold_only: bool
+    n_used: int
     def __init__(
         self,
         n_trees: int,
@@ -11,6 +12,7 @@ class Kernel:
         n_columns: int,
         exact: bool,
         by_threshold_only: bool,
+        columns: np.ndarray | None,
     ) -> None: ...
     def add(
         self,
@@ -28,7 +30,6 @@ class Kernel:
         starts: np.ndarray,
         features: np.ndarray,
         values: np.ndarray,
-        n_features: int,
         proba: np.ndarray | None,
         leaves: np.ndarray | None,
     ) -> None: ...

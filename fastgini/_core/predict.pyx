@@ -34,8 +34,8 @@ include "predict/packing.pxi"
 include "predict/walking.pxi"
 
 cdef enum:
-    # Sparse rows are spread out this many at a time, a feature's values sharing a cache line,
-    SPARSE_ROWS = 16
+    # Sparse rows are spread out this many at a time, a feature's values side by side,
+    SPARSE_ROWS = 32
     # or fewer, where they would take more than this many cells.
     SPARSE_CELLS = 1 << 20
 
@@ -47,37 +47,43 @@ cdef struct Block:
     double* proba      # or NULL
     int32_t* leaves    # or NULL
 
+cdef struct Stored:
+    # CSR rows, and each feature's column among the spread-out ones.
+    const int64_t* start
+    const int32_t* features
+    const int32_t* columns
+
 
 cdef void spread_out(
-    const Block* block, const int64_t* start, const int32_t* feature, const char* values,
-    uint64_t zero,
+    const Block* block, Stored stored, const key_t* values, key_t zero
 ) noexcept nogil:
     """Write sparse rows into the block's zeros or, with no values, make it zeros again."""
-    cdef Py_ssize_t row, i
-    cdef char* cell
+    cdef Py_ssize_t row, i, width = block.feature_stride // sizeof(key_t)
+    cdef key_t* cells = <key_t*>block.first
     for row in range(block.n_rows):
-        for i in range(start[row], start[row + 1]):
-            cell = <char*>block.first + row * block.row_stride + feature[i] * block.feature_stride
-            if block.row_stride == sizeof(int32_t):
-                (<uint32_t*>cell)[0] = (<const uint32_t*>values)[i] if values else zero
-            else:
-                (<uint64_t*>cell)[0] = (<const uint64_t*>values)[i] if values else zero
+        for i in range(stored.start[row], stored.start[row + 1]):
+            cells[stored.columns[stored.features[i]] * width + row] = values[i] if values else zero
 
 
 cdef class Kernel:
     """The nodes of some trees, packed for walking. It does not change, so threads can share it.
 
-    `exact` trees compare doubles; all others compare float32.
+    `exact` trees compare doubles; all others compare float32. A kernel for sparse rows has
+    `columns`, which numbers from 1 the features that its trees use, and gives the others 0.
     """
 
     cdef Packed packed
     cdef readonly bint exact, by_threshold_only
     cdef list memory
+    cdef const int32_t* columns
+    cdef readonly Py_ssize_t n_used
 
     def __init__(self, Py_ssize_t n_trees, Py_ssize_t n_nodes, Py_ssize_t n_entries,
-                 Py_ssize_t n_columns, bint exact, bint by_threshold_only):
+                 Py_ssize_t n_columns, bint exact, bint by_threshold_only, columns):
         self.exact, self.by_threshold_only, self.memory = exact, by_threshold_only, []
         self.packed.n_columns = n_columns
+        if columns is not None:
+            self.columns, self.n_used = <int32_t*>self.keep(columns), columns.max() + 1
         self.packed.roots = <int32_t*>self.reserve(n_trees * sizeof(int32_t))
         self.packed.first_steps = <int32_t*>self.reserve(n_trees * sizeof(int32_t))
         self.packed.steps = <Step*>self.reserve(n_nodes * sizeof(Step))
@@ -104,7 +110,7 @@ cdef class Kernel:
         """
         cdef Source source
         source.nodes, source.n_nodes = <NodeRecord*>address(nodes), len(nodes)
-        source.boundaries = <double*>address(boundaries)
+        source.columns, source.boundaries = self.columns, <double*>address(boundaries)
         source.counts, source.n_counts = <CountRecord*>address(counts), len(counts)
         source.n_first_labels, source.weights = n_first_labels, <double*>address(weights)
         source.n_categories = len(categories)
@@ -151,30 +157,40 @@ cdef class Kernel:
         with nogil:
             self.walk(&block)
 
-    def run_sparse(self, starts, features, values, Py_ssize_t n_features, proba, leaves):
+    def run_sparse(self, starts, features, values, proba, leaves):
         """The same for CSR rows: int64 starts from 0, int32 features, and values from `read`."""
-        cdef Py_ssize_t row, n_rows = len(starts) - 1, size = values.itemsize
-        cdef Py_ssize_t width = max(1, min(n_rows, SPARSE_ROWS, SPARSE_CELLS // n_features))
-        blank = self.read(np.zeros(1)).view(f"u{size}")[0]
-        cells = np.full(n_features * width, blank)
-        cdef uint64_t zero = blank
+        cdef Py_ssize_t n_rows = len(starts) - 1, size = values.itemsize
+        cdef Py_ssize_t width = max(1, min(n_rows, SPARSE_ROWS, SPARSE_CELLS // self.n_used))
+        cells = np.full(self.n_used * width, self.read(np.zeros(1)).view(f"u{size}")[0])
         cdef Block block = Block(
             <char*>address(cells), width, size, size * width,
             <double*>address(proba), <int32_t*>address(leaves),
         )
-        cdef const int64_t* start = <int64_t*>address(starts)
-        cdef const int32_t* feature = <int32_t*>address(features)
-        cdef const char* value = <char*>address(values)
+        cdef Stored stored = Stored(
+            <int64_t*>address(starts), <int32_t*>address(features), self.columns
+        )
+        cdef const void* first_value = address(values)
         with nogil:
-            for row from 0 <= row < n_rows by width:
-                block.n_rows = min(width, n_rows - row)
-                spread_out(&block, start + row, feature, value, zero)
-                self.walk(&block)
-                spread_out(&block, start + row, feature, NULL, zero)
-                if block.proba:
-                    block.proba += block.n_rows * self.packed.n_columns
-                else:
-                    block.leaves += block.n_rows * self.packed.n_trees
+            if self.exact:
+                self.walk_sparse(block, stored, n_rows, <uint64_t*>first_value)
+            else:
+                self.walk_sparse(block, stored, n_rows, <uint32_t*>first_value)
+
+    cdef int walk_sparse(
+        self, Block block, Stored stored, Py_ssize_t n_rows, const key_t* values
+    ) except -1 nogil:
+        cdef key_t zero = (<key_t*>block.first)[0]
+        while n_rows:
+            block.n_rows = min(block.n_rows, n_rows)
+            spread_out(&block, stored, values, zero)
+            self.walk(&block)
+            spread_out(&block, stored, <key_t*>NULL, zero)
+            stored.start, n_rows = stored.start + block.n_rows, n_rows - block.n_rows
+            if block.proba:
+                block.proba += block.n_rows * self.packed.n_columns
+            else:
+                block.leaves += block.n_rows * self.packed.n_trees
+        return 0
 
     cdef int walk(self, const Block* block) except -1 nogil:
         cdef Shared* stack = NULL

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import colorsys
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -112,6 +113,7 @@ def _lines(words: Words, style: Style, branch: Branch) -> list[str]:
     return lines
 
 
+@lru_cache
 def class_colour(label: int) -> tuple[float, ...]:
     if label < len(PALETTE):
         return tuple(byte / 255 for byte in bytes.fromhex(PALETTE[label]))

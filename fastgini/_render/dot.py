@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from html import escape
 
 from fastgini._render.boxes import FAINT_TEXT, LINE_COLOUR, Box, Style, boxes
@@ -41,6 +42,7 @@ def _label(box: Box) -> str:
     return f'<table border="0" cellpadding="0">{rows}</table>'
 
 
+@lru_cache(1024)  # names and small leaves' lines come up again and again
 def _markup(text: str) -> str:
     return escape(text, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
 

@@ -41,32 +41,50 @@ def _answers(tree: Tree, by_threshold_only: bool) -> np.ndarray:
     return tree.counts_in(stops | tree.is_leaf) if stops.any() else tree.counts
 
 
+def _used_columns(trees: Sequence[Tree]) -> np.ndarray:
+    """For each feature, its number from 1 among those that the trees use, or 0."""
+    used = np.zeros(trees[0].n_features + 1, bool)  # the last place is for the leaves' -1
+    for tree in trees:
+        used[tree.nodes["feature"]] = True
+    return used.cumsum(dtype=np.int32) * used
+
+
 class Predictor:
-    """Predicts with a list of trees. It does not change, so threads can share it."""
+    """Predicts with a list of trees. Threads can share it."""
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         self.trees = list(trees)
         self._ends = list(accumulate(self.trees[0].n_classes))
         self._n_columns = self._ends[-1]
+        self._n_nodes = sum(map(len, self.trees))
+        cells = CELLS_PER_NODE * self._n_nodes
+        self._block_cells = min(max(cells, MIN_BLOCK_CELLS), MAX_BLOCK_CELLS)
+        self._kernels: dict[bool, Kernel] = {}
+
+    def kernel_for(self, X: Any) -> Kernel:
+        """The trees, packed for dense or for sparse rows when the first such rows come."""
+        is_dense = isinstance(X, np.ndarray)
+        if is_dense not in self._kernels:
+            self._kernels[is_dense] = self._pack(None if is_dense else _used_columns(self.trees))
+        return self._kernels[is_dense]
+
+    def _pack(self, columns: np.ndarray | None) -> Kernel:
         kind, missing = map(max, zip(*(widest_test(t.nodes) for t in self.trees), strict=True))
         simple = kind <= Kind.EXACT and missing <= Missing.LEFT
         exact = kind > Kind.ROUNDED or not simple
         answers = [_answers(tree, simple) for tree in self.trees]
-        n_nodes = sum(map(len, self.trees))
-        n_entries = sum(map(len, answers))
+        n_nodes, n_entries = self._n_nodes, sum(map(len, answers))
         if max(n_nodes, n_entries + self._n_columns) > MAX_PACKED:
             raise ValueError(
                 f"The model has {n_nodes:,} nodes, and prediction takes at most {MAX_PACKED:,} "
                 "nodes or class counts. Use fewer trees, or limit their size."
             )
-        self._block_cells = min(max(CELLS_PER_NODE * n_nodes, MIN_BLOCK_CELLS), MAX_BLOCK_CELLS)
-        self._kernel = Kernel(len(answers), n_nodes, n_entries, self._n_columns, exact, simple)
+        kernel = Kernel(len(answers), n_nodes, n_entries, self._n_columns, exact, simple, columns)
         for tree, counts in zip(self.trees, answers, strict=True):
             boundaries = tree.boundaries() if exact else None
             weights = None if simple else tree.weights()
-            self._kernel.add(
-                tree.nodes, counts, self._ends[0], boundaries, weights, tree.categories
-            )
+            kernel.add(tree.nodes, counts, self._ends[0], boundaries, weights, tree.categories)
+        return kernel
 
     def proba(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """The mean of the trees' probabilities, with the outputs' classes side by side."""
@@ -100,13 +118,13 @@ class Predictor:
     def _run(
         self, X: Any, rows: slice, proba: np.ndarray | None, leaves: np.ndarray | None
     ) -> None:
+        kernel = self.kernel_for(X)
         if isinstance(X, np.ndarray):
-            return self._kernel.run(self._kernel.read(X[rows]), proba, leaves)
+            return kernel.run(kernel.read(X[rows]), proba, leaves)
         starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
         stored = slice(starts[0], starts[-1])
         features = np.ascontiguousarray(X.indices[stored], np.int32)
-        values = self._kernel.read(X.data[stored])
-        self._kernel.run_sparse(starts - starts[0], features, values, X.shape[1], proba, leaves)
+        kernel.run_sparse(starts - starts[0], features, kernel.read(X.data[stored]), proba, leaves)
 
     def _each_block(self, X: Any, n_threads: int, use: Callable[[slice], None]) -> None:
         n_rows, n_trees = X.shape[0], len(self.trees)
@@ -115,8 +133,8 @@ class Predictor:
         n_threads = max(1, min(n_threads, n_rows * n_trees // THREAD_WALKS))
         row_cells = X.size // n_rows + self._n_columns
         size = self._block_cells // row_cells
-        if not isinstance(X, np.ndarray):  # each block starts by making some dense rows of zeros
-            size = max(size, min(X.shape[1], MAX_BLOCK_CELLS // row_cells))
+        # A sparse block starts by making some dense rows of zeros.
+        size = max(size, min(self.kernel_for(X).n_used, MAX_BLOCK_CELLS // row_cells))
         size = max(1, min(size, BLOCK_WALKS // n_trees, -(-n_rows // n_threads)))
         with Threads(n_threads) as threads:
             threads.map(use, (slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)))

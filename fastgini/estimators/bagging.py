@@ -65,7 +65,9 @@ def out_of_bag(
     step = max(1, min(GATHERED_CELLS // (width + total.shape[1]), -(-n_rows // n_threads)))
 
     def prepare(index: int) -> tuple[Predictor, np.ndarray]:
-        return Predictor([trees[index]]), bootstrap.counts(seeds[index]) == 0
+        predictor = Predictor([trees[index]])
+        predictor.kernel_for(matrix)  # now, while each thread has a tree to itself
+        return predictor, bootstrap.counts(seeds[index]) == 0
 
     def add(start: int) -> None:
         for predictor, left_out in group:

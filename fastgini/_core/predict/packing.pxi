@@ -37,6 +37,7 @@ cdef struct Packed:
 
 cdef struct Source:
     const NodeRecord* nodes
+    const int32_t* columns  # where a walk finds each feature, or NULL for in its own place
     const double* boundaries
     const double* weights
     const CountRecord* counts
@@ -95,7 +96,7 @@ cdef Py_ssize_t pack_detail(
 cdef void pack_tree(Packed* packed, const Source* source, int32_t* next_place) noexcept nogil:
     """Append one tree. `next_place` is working memory: where each node's next child goes."""
     cdef Py_ssize_t node, first, count = 0, category = 0, place = packed.n_nodes, end = place + 1
-    cdef int32_t answer, n_children
+    cdef int32_t answer, n_children, column
     cdef const NodeRecord* record
     cdef double walked = 0
     cdef bint wrap
@@ -111,8 +112,9 @@ cdef void pack_tree(Packed* packed, const Source* source, int32_t* next_place) n
         if record.kind == LEAF:
             packed.steps[place] = Step(UINT32_MAX, answer, 0, place)
         else:
+            column = source.columns[record.feature] if source.columns else record.feature
             packed.steps[place] = Step(
-                short_key_at_most(record.threshold) + wrap, wrap, record.feature, end
+                short_key_at_most(record.threshold) + wrap, wrap, column, end
             )
             n_children, walked = 2, walked + record.rows
         packed.numbers[place] = node

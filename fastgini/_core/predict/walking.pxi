@@ -7,7 +7,9 @@ ctypedef fused key_t:
 cdef enum:
     WALKERS = 512    # enough to hide the wait for memory, few enough for the fastest cache
     ABREAST = 8      # walkers whose nodes are held in registers
-    ROUND_STEPS = 3  # steps between two looks at who has arrived; half of them are wasted
+    # Steps between two looks at who has arrived, of which half are wasted: at least this many,
+    ROUND_STEPS = 3
+    DEEP_ROUNDS = 4  # or in a deep tree the mean depth over this
 
 cdef struct Walkers:
     # One walk to an index: its row, where it has got to, and its place in `ends`.
@@ -44,6 +46,7 @@ cdef inline void walk_to_leaves(
     cdef Packed packed = shared[0]  # a copy, which the stores are known not to change
     cdef Py_ssize_t[ABREAST] nodes
     cdef Py_ssize_t first, i, _, kept
+    cdef Py_ssize_t round_steps = max(<Py_ssize_t>ROUND_STEPS, n_steps // DEEP_ROUNDS)
     while n >= ABREAST // 2:
         for i in range(n, n + (-n & (ABREAST - 1))):
             walkers.rows[i], walkers.nodes[i] = walkers.rows[0], walkers.nodes[0]
@@ -65,7 +68,7 @@ cdef inline void walk_to_leaves(
             first = walkers.going[i]
             walkers.rows[i], walkers.nodes[i] = walkers.rows[first], walkers.nodes[first]
             walkers.numbers[i] = walkers.numbers[first]
-        n, n_steps = kept, ROUND_STEPS
+        n, n_steps = kept, round_steps
     for i in range(n):
         first = walkers.nodes[i]
         while packed.steps[first].child != first:
