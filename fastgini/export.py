@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable
 from importlib.util import find_spec
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from fastgini._render.splitplot import Column
+
+#: Of `export_text`'s indent, which each line repeats for each level.
+MAX_SPACING = 100
+#: In points. Drawing far larger glyphs exhausts memory.
+MAX_FONTSIZE = 1000
 
 
 def export_text(
@@ -67,7 +73,8 @@ def export_text(
     -------
     str
     """
-    _check_whole("spacing", spacing, 1)
+    _check_whole("spacing", spacing, 1, MAX_SPACING)
+    _check_flags(show_weights=show_weights, show_missing=show_missing)
     outline = _outline(_subject(model, feature_names, class_names, output), max_depth)
     _check_whole("decimals", decimals, 0, optional=True)
     return to_text(Words(outline, decimals, show_missing), spacing, show_weights)
@@ -120,8 +127,12 @@ def export_graphviz(
     """
     outline = _outline(_subject(model, feature_names, class_names, output), max_depth)
     _check_whole("precision", precision, 0, optional=True)
-    words = Words(outline, precision, show_missing, "≤" if special_characters else "<=", MAX_LEVELS)
     style = Style(filled, rounded, impurity, node_ids, proportion)
+    _check_flags(**style._asdict(), show_missing=show_missing, rotate=rotate)
+    _check_flags(leaves_parallel=leaves_parallel, special_characters=special_characters)
+    if not isinstance(fontname, str):
+        raise ValueError(f"fontname must be a str, not {fontname!r}.")
+    words = Words(outline, precision, show_missing, "≤" if special_characters else "<=", MAX_LEVELS)
     dot = to_dot(words, style, fontname, rotate, leaves_parallel)
     if out_file is None:
         return dot
@@ -182,11 +193,15 @@ def plot_tree(
     subject = _subject(model, feature_names, class_names, output)
     outline = _outline(subject, readable_depth(subject.tree) if max_depth == "auto" else max_depth)
     _check_whole("precision", precision, 0, optional=True)
+    style = Style(filled, rounded, impurity, node_ids, proportion)
+    _check_flags(**style._asdict(), show_missing=show_missing)
+    if not (fontsize is None or (isinstance(fontsize, Real) and 0 < fontsize <= MAX_FONTSIZE)):
+        raise ValueError(f"fontsize must be None, or from 0 to {MAX_FONTSIZE}, not {fontsize!r}.")
     _need_matplotlib("plot_tree")
     from fastgini._render.plot import draw_tree
 
     words = Words(outline, precision, show_missing, "≤", MAX_LEVELS)
-    return draw_tree(words, Style(filled, rounded, impurity, node_ids, proportion), ax, fontsize)
+    return draw_tree(words, style, ax, fontsize)
 
 
 def plot_splits(
@@ -259,6 +274,7 @@ def export_rules(
         each condition: a dict of "feature", "position", "missing" (whether a missing value meets
         it), and what a present value must be: "above", "at_most", "in" or "not_in".
     """
+    _check_flags(stops=stops)
     return to_rules(Words(Outline(_subject(model, feature_names, class_names, output))), stops)
 
 
@@ -384,10 +400,20 @@ def _one_for_each(parameter: str, given: Any, n: int, things: str) -> list[Any]:
     return names
 
 
-def _check_whole(parameter: str, value: Any, lowest: int, optional: bool = False) -> None:
-    if not ((optional and value is None) or (isinstance(value, Integral) and int(value) >= lowest)):
-        allowed = f"an int of at least {lowest}" + " or None" * optional
-        raise ValueError(f"{parameter} must be {allowed}, not {value!r}.")
+def _check_whole(
+    parameter: str, value: Any, lowest: int, highest: float = math.inf, optional: bool = False
+) -> None:
+    if optional and value is None:
+        return
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        allowed = f"an int of at least {lowest}" + f" and at most {highest}" * (highest < math.inf)
+        raise ValueError(f"{parameter} must be {allowed}{' or None' * optional}, not {value!r}.")
+
+
+def _check_flags(**flags: Any) -> None:
+    for parameter, value in flags.items():
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"{parameter} must be True or False, not {value!r}.")
 
 
 def _need_matplotlib(function: str) -> None:

@@ -286,3 +286,9 @@ def test_unaligned_input_gives_the_same_tree(dtype):
     rows = np.arange(50, dtype="i4")
     expected = fg.best_split(*arrays[:2], sample_weight=arrays[2], rows=rows)
     assert fg.best_split(X, y, sample_weight=weights, rows=unaligned(rows)).gain == expected.gain
+
+
+@pytest.mark.parametrize("name", ["min_impurity_decrease", "ccp_alpha"])
+def test_an_int_beyond_any_float_is_refused_by_name(name):
+    with pytest.raises(ValueError, match=name):
+        fg.DecisionTreeClassifier(**{name: 10**400}).fit(X_IRIS, Y_IRIS)

@@ -267,3 +267,21 @@ def test_what_is_not_a_fitted_tree_is_told_what_to_pass(name):
         export(fg.C45Classifier())
     with pytest.raises(ValueError, match="2 names, but the model has 1 features"):
         export(tree(X, y), feature_names=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("export_text", {"spacing": 10**30}),
+        ("export_text", {"show_weights": "no"}),
+        ("export_graphviz", {"show_missing": 2**31}),
+        ("export_graphviz", {"fontname": 3}),
+        ("export_rules", {"stops": [0]}),
+        ("plot_tree", {"filled": None}),
+        ("plot_tree", {"fontsize": -1}),
+    ],
+)
+def test_a_wrong_option_is_named(name, option):
+    model = fg.DecisionTreeClassifier().fit([[0], [1], [np.nan]], [0, 1, 1])
+    with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
+        getattr(fg, name)(model, **option)

@@ -112,5 +112,5 @@ def any_labels(rng, y):
     if kind == 0:
         return np.array([*WORDS, *map(str, range(y.max()))], object)[y]
     if kind == 1:
-        return rng.permutation(len(y))
+        return rng.permutation(len(y)) % 2500  # probabilities take rows x classes
     return y * 2**55 if kind == 2 else y

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -31,8 +32,10 @@ def whole(lowest: int) -> Allowed:
 def real(low: float, high: float, ends: str = "[]", ints: bool = True) -> Allowed:
     """A number in an interval, whose `ends` are written as in "[)"."""
 
-    def is_number(value: object) -> bool:
-        return type(value) is float or (isinstance(value, Real) and (ints or not is_whole(value)))
+    def is_number(value: Any) -> bool:
+        if type(value) is float or not is_whole(value):
+            return type(value) is float or isinstance(value, Real)
+        return ints and abs(int(value)) <= sys.float_info.max
 
     def test(value: Any) -> bool:
         return (
