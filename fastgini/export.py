@@ -61,7 +61,7 @@ def export_text(
     max_depth : int or None, default=10
         The levels of splits to show; a line says what lies below. None shows all.
     spacing : int, default=3
-        The width of each level of indentation.
+        The width of each level of indentation, up to 100.
     decimals : int, optional
         Round thresholds to this many decimals. By default each has as few as separate the rows.
     show_weights : bool, default=False
