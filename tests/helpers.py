@@ -28,6 +28,23 @@ def assert_same_model(ours, theirs):
         assert_same_tree(a, b)
 
 
+def is_fine(column):
+    """The rule for fine columns, written out plainly."""
+    values = np.unique(column[~np.isnan(column)]).astype(np.float64)
+    if len(values) == 0:
+        return False
+    if abs(values).max() > np.finfo(np.float32).max:
+        return True
+    rounded = values.astype(np.float32)
+    runs = np.split(values, np.flatnonzero(rounded[1:] > rounded[:-1] + np.float32(1e-7)) + 1)
+    noise = 1e-13 * abs(values).max()
+    real = [1 + np.count_nonzero(np.diff(run) >= noise) for run in runs if len(run) > 1]
+    widest = max(run[-1] - run[0] for run in runs)
+    n_real = 1 + np.count_nonzero(np.diff(values) >= noise)
+    wide = widest > 0 and widest >= min(1, 1e-4 * np.ptp(values))
+    return wide or max(real, default=1) >= max(3, 0.01 * n_real)
+
+
 def run_program(start, program, environment=None):
     """Run `start` and then an indented program in another Python, which must end well."""
     command = [sys.executable, "-c", start + textwrap.dedent(program)]

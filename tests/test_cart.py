@@ -292,3 +292,13 @@ def test_unaligned_input_gives_the_same_tree(dtype):
 def test_an_int_beyond_any_float_is_refused_by_name(name):
     with pytest.raises(ValueError, match=name):
         fg.DecisionTreeClassifier(**{name: 10**400}).fit(X_IRIS, Y_IRIS)
+
+
+@pytest.mark.parametrize("n_jobs", [np.uint64(2**64 - 1), np.int8(127), 10**30])
+def test_any_number_of_jobs_gives_the_same_tree(n_jobs):
+    X, y = make_classification(14_000, random_state=0)
+    one, many = (
+        fg.DecisionTreeClassifier(max_depth=2, random_state=0, n_jobs=n).fit(X, y)
+        for n in (1, n_jobs)
+    )
+    assert_array_equal(many.predict_proba(X), one.predict_proba(X))

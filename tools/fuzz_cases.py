@@ -23,7 +23,7 @@ from fastgini._file.container import PREAMBLE
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from awkward import awkward_problem
-from helpers import assert_same_model
+from helpers import assert_same_model, is_fine
 
 TREES = ["DecisionTreeClassifier", "ExtraTreeClassifier"]
 FORESTS = ["RandomForestClassifier", "ExtraTreesClassifier"]
@@ -146,7 +146,7 @@ def same_as_sklearn(rng, folder):
     ours = getattr(fg, name)(**parameters, n_jobs=pick(rng, [1, 2, 3]))
     table = inputs.array_form(rng, X)
     ours.fit(table, y, weights)
-    if not has_fine_column(X):
+    if not any(map(is_fine, X.T)):
         assert_same_model(ours, theirs)
         assert_allclose(proba(ours, table), proba(theirs, X), rtol=0, atol=1e-12)
     fg.patch_sklearn()
@@ -154,16 +154,6 @@ def same_as_sklearn(rng, folder):
         assert_same_model(reference(**parameters).fit(X, y, weights), theirs)
     finally:
         fg.unpatch_sklearn()
-
-
-def has_fine_column(X):
-    """Whether a column may be fine: its close values form a run, or its range is small."""
-    for column in X.T:
-        values = np.unique(column[~np.isnan(column)])
-        close = values[1:] <= values[:-1] + np.float32(1e-7)
-        if close.any() and (np.ptp(values) < 0.01 or (close[1:] & close[:-1]).any()):
-            return True
-    return False
 
 
 def wild_fit(rng, folder):

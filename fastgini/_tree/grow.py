@@ -91,7 +91,7 @@ def presort(table: Table, rules: Rules, n_trees: int, threads: Threads) -> None:
     if n_trees * (n_splits - 1) * (rules.max_features or UNLIMITED) < table.n_features:
         return
     size = max(SORT_COLUMNS, SORT_CELLS * table.n_features // max(1, table.source.size))
-    n_parts = -(-table.n_features // (size * threads.n)) * threads.n
+    n_parts = min(-(-table.n_features // (size * threads.n)) * threads.n, table.n_features)
     if table.source.size < TUNING.shared_cells or n_parts == 1:
         table.sort(np.arange(table.n_features))
     else:

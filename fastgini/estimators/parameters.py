@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib.parallel import get_active_backend
 
+#: More than any machine gains by; each thread has working memory of its own.
+MAX_THREADS = 1024
+
 
 class Allowed(NamedTuple):
     """The values that a parameter may take: in words, and as a test."""
@@ -89,4 +92,5 @@ def stored(extras: Mapping[str, Any], name: str, allowed: Allowed) -> Any:
 def count_threads(n_jobs: int | None) -> int:
     """The number of threads that `n_jobs` stands for, under joblib's current settings."""
     backend, default = get_active_backend(require="sharedmem")
-    return backend.effective_n_jobs((default or 1) if n_jobs is None else n_jobs)
+    wanted = (default or 1) if n_jobs is None else int(n_jobs)
+    return min(backend.effective_n_jobs(wanted), MAX_THREADS)
