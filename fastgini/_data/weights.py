@@ -150,5 +150,6 @@ def whole_weights(weights: np.ndarray | None, n_rows: int) -> Weights:
     # A power of two rounds nothing that it can avoid: halves and quarters keep their ties.
     exponent = max(math.frexp(total)[1] - FRACTIONAL_BITS, SMALLEST_EXPONENT)
     scale = math.ldexp(1.0, exponent)
-    units = np.maximum(np.rint(weights / scale).astype(np.int64), positive)
+    with np.errstate(over="ignore"):  # NumPy 1.26 reports one in vector lanes that it does not use
+        units = np.maximum(np.rint(weights / scale).astype(np.int64), positive)
     return Weights(units, scale, float(units.sum()))
