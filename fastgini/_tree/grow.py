@@ -178,7 +178,7 @@ def _grower(
         seed,
         TUNING,
         min(threads.n, table.n_features) if threads else 1,
-        threads.map if threads else None,
+        threads.each if threads else None,
     )
 
 

@@ -33,16 +33,30 @@ class Threads:
         items = list(items)
         if self.n == 1 or len(items) == 1:
             return [task(item) for item in items]
-        from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+        from concurrent.futures import FIRST_EXCEPTION, wait
 
-        if self._pool is None:
-            self._pool = ThreadPoolExecutor(self.n, "fastgini")
+        pool = self._open_pool()
         try:
-            futures = [self._pool.submit(task, item) for item in items]
+            futures = [pool.submit(task, item) for item in items]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
             return [future.result() for future in futures]
         except BaseException:
             self.stopped = True
-            self._pool.shutdown(cancel_futures=True)
+            pool.shutdown(cancel_futures=True)
             raise
+
+    def each(self, task: Callable[[int], None], n: int) -> None:
+        """Run short tasks 0 to n - 1. The caller takes the first, and so waits for no waking."""
+        pool = self._open_pool()
+        futures = [pool.submit(task, part) for part in range(1, n)]
+        task(0)
+        for future in futures:
+            future.result()
+
+    def _open_pool(self) -> ThreadPoolExecutor:
+        from concurrent.futures import ThreadPoolExecutor
+
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.n, "fastgini")
+        return self._pool

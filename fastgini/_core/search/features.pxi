@@ -119,7 +119,7 @@ cdef void search_batch(Search* search, const Tallies* tallies, Batch* batch) noe
 cdef void search_features(
     Search* search, const Tallies* tallies, Py_ssize_t first, Py_ssize_t end
 ) noexcept nogil:
-    """Leave in `search.best` the best cut of the features drawn first:end."""
+    """Screen the features drawn first:end. After `refine_waiting`, `search.best` is their best."""
     cdef const Problem* problem = search.problem
     cdef const Node* node = &search.node
     cdef const Column* column
@@ -161,5 +161,3 @@ cdef void search_features(
             break
     if batch.size:
         search_batch(search, tallies, &batch)
-    if search.n_waiting:
-        refine_waiting(search)

@@ -5,7 +5,8 @@ cdef enum:
     BATCH_CELLS = 1 << 24
 
 cdef enum Job:
-    SEARCH
+    SCREEN
+    REFINE
     HAND_OVER
 
 
@@ -16,7 +17,7 @@ cdef class Grower:
 
     `labels` and `weights` belong to `rows`, or to all rows if that is None. With `features`, those
     are searched in order and none is drawn. In large nodes the grower calls
-    `spread(task, range(n_threads))` and expects every task to have run when it returns.
+    `spread(task, n_threads)` and expects a task of each number to have run when it returns.
     """
 
     cdef Problem problem
@@ -130,9 +131,11 @@ cdef class Grower:
 
     cdef void do_part(self, Py_ssize_t part, Py_ssize_t n_parts) noexcept nogil:
         cdef Search* search = self.searches + part
-        cdef Py_ssize_t n = self.problem.n_drawn if self.job == SEARCH else self.handover.n_features
-        if self.job == SEARCH:
+        cdef Py_ssize_t n = self.problem.n_drawn if self.job == SCREEN else self.handover.n_features
+        if self.job == SCREEN:
             search_features(search, &self.tallies, n * part // n_parts, n * (part + 1) // n_parts)
+        elif self.job == REFINE:
+            refine_waiting(search)
         else:
             hand_over(search, &self.handover, n * part // n_parts, n * (part + 1) // n_parts)
 
@@ -140,23 +143,41 @@ cdef class Grower:
         with nogil:
             self.do_part(part, self.n_threads)
 
+    cdef int share(self, Job job) except -1 with gil:
+        self.job = job
+        self.spread(self._do_part, self.n_threads)
+        return 0
+
     cdef int do(self, Job job, Py_ssize_t cells) except -1 nogil:
+        """Do the job, on all threads if it is large. Returns True if it was."""
         cdef Search* first = self.searches
-        cdef Search* other
         cdef Py_ssize_t part
         self.job = job
         self.cells += cells
         if self.n_threads == 1 or cells < self.problem.tuning.shared_cells:
             self.do_part(0, 1)
-            return 0
+            return False
         for part in range(1, self.n_threads):
             open_node(first + part, &first.node, first.runs)
-        with gil:
-            self.spread(self._do_part, range(self.n_threads))
-        for part in range(1, self.n_threads if job == SEARCH else 0):
-            other = first + part
-            if other.best.draw >= 0:
-                judge(first, other.best, other.best_left)
+        self.share(job)
+        return True
+
+    cdef int find_best_cut(self) except -1 nogil:
+        cdef Search* first = self.searches
+        cdef Py_ssize_t part
+        if not self.do(SCREEN, first.node.n_rows * self.problem.n_drawn):
+            if first.n_waiting:
+                refine_waiting(first)
+            return 0
+        # A thread with only weak features would refine most of their buckets, were it not told.
+        for part in range(1, self.n_threads):
+            first.limit = min(first.limit, first[part].limit)
+        for part in range(1, self.n_threads):
+            first[part].limit = first.limit
+        self.share(REFINE)
+        for part in range(1, self.n_threads):
+            if first[part].best.draw >= 0:
+                judge(first, first[part].best, first[part].best_left)
         return 0
 
     # ---- One node.
@@ -171,7 +192,7 @@ cdef class Grower:
         if search.node.tally < 0:
             claim_slot(&self.tallies, problem, &search.node)
         while True:
-            self.do(SEARCH, search.node.n_rows * problem.n_drawn)
+            self.find_best_cut()
             if search.best.draw < 0:
                 return False
             record.feature = problem.drawn[search.best.draw]
