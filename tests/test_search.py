@@ -29,6 +29,7 @@ PATHS = {
     "ordered": {**NO_TALLIES, "pair_rows": 0, "bound_classes": 0},
     "by columns": {"by_row_share": 0},
     "by rows": {"by_row_share": 1, "kept_tally_rows": 0},
+    "buckets by rows": {"by_row_share": 0.99, "kept_tally_rows": 0},
     "batches of one": {"batch_nodes": 1},
     "batches of seven": {"batch_nodes": 7},
 }
@@ -44,7 +45,10 @@ def fit(X, y, weights, parameters, n_threads=1, categorical=None):
         rules["monotonic"] = -rules.pop("monotonic_cst")
     rules = Rules(**rules, side_first=SIDE_FIRST)
     table = Table(X, "always", categorical, rules.random)
-    table.copy_by_row(2**62 * (growing.TUNING.by_row_share > 0))
+    table.copy_by_row(0)  # sorts it
+    # Room for no copy, for that of the buckets alone, or for all.
+    room = {0: 0, 0.99: table.n_bytes + X.shape[0] * X.shape[1]}
+    table.copy_by_row(room.get(growing.TUNING.by_row_share, 2**62))
     n_classes = tuple(int(top) + 1 for top in y.max(axis=0))
     with Threads(n_threads) as threads:
         tree = growing.grow(table, y, n_classes, weights, rules, seed, threads, share=True)
@@ -93,6 +97,18 @@ def test_every_path_gives_sklearns_tree(seed, monkeypatch):
     check_tree(tree)
     model = DecisionTreeClassifier(**parameters).fit(X, y, sample_weight=weights)
     assert_is_sklearns(tree, model, np.vstack([X, X[::-1] * np.float32(0.7)]))
+    assert_every_way_agrees(tree, problem, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_column_full_of_gaps_gives_sklearns_tree(seed, monkeypatch):
+    """The best cuts fall between values that are too close, a few times or very many."""
+    rng = np.random.default_rng(seed)
+    X = np.float32(rng.random((900, 2)) * rng.choice([1e-5, 3e-5, 1e-4], 2))
+    y = (X[:, :1] / X[:, 0].max() + rng.normal(0, 0.2, (900, 1)) > 0.5).astype(int)
+    problem = X, y, None, {"random_state": seed}
+    tree, _ = fit(*problem)
+    assert_is_sklearns(tree, DecisionTreeClassifier(random_state=seed).fit(X, y), X)
     assert_every_way_agrees(tree, problem, monkeypatch)
 
 

@@ -235,10 +235,15 @@ cdef class Table:
                     self.columns[feature].is_sorted = True
 
     def copy_by_row(self, Py_ssize_t most_bytes):
-        """Sort every column, and copy the table row by row if it then takes at most this much."""
+        """Sort every column, and copy the table row by row.
+
+        It then takes at most `most_bytes`: if need be only the buckets are copied, or nothing.
+        """
         self.sort(np.arange(self.n_features))
         cdef Py_ssize_t i, n = self.n_features
         cdef RowLayout row = lay_out(self.columns, NULL, n, NULL, NULL, RowLayout(0, 0))
+        if self.n_bytes + (row.bucket_bytes + row.rank_bytes) * self.n_rows > most_bytes:
+            row.rank_bytes = 0
         cdef Py_ssize_t size = (row.bucket_bytes + row.rank_bytes) * self.n_rows
         if self.by_row() or self.n_bytes + size > most_bytes:
             return

@@ -35,6 +35,12 @@ SHORT_ROWS = 2**10
 BY_ROW_SPLITS = 2**9
 #: Memory that any fit may take for the sake of speed.
 SMALL_BYTES = 2**27
+#: Beyond that, one tree keeps to 2.5 times a float32 table,
+CELL_BYTES = 10
+#: of which sorting and growing take this much for each row.
+WORKING_ROW_BYTES = 40
+#: Sorting takes about this much more than growing does, so a copy within it sets no new peak.
+SPARE_ROW_BYTES = 16
 
 
 class Rules(NamedTuple):
@@ -98,8 +104,16 @@ def presort(table: Table, rules: Rules, n_trees: int, threads: Threads) -> None:
         threads.map(table.sort, np.array_split(np.arange(table.n_features), n_parts))
     scattered = table.has_sparse or (table.n_bytes > CACHED_BYTES and table.n_rows > SHORT_ROWS)
     if scattered and n_trees * n_splits >= BY_ROW_SPLITS:
-        # A forest always has the memory to spare. One tree keeps to twice a large float32 input.
-        table.copy_by_row(2**62 if n_trees > 1 else max(SMALL_BYTES, 8 * table.source.size))
+        table.copy_by_row(2**62 if n_trees > 1 else _most_bytes(table))  # a forest can spare it
+
+
+def _most_bytes(table: Table) -> int:
+    """The memory that one tree's table may take with its copy by rows."""
+    return max(
+        SMALL_BYTES,
+        CELL_BYTES * table.source.size - WORKING_ROW_BYTES * table.n_rows,
+        table.n_bytes + SPARE_ROW_BYTES * table.n_rows,
+    )
 
 
 def grow(

@@ -4,7 +4,7 @@
 # Row by row, one line serves many features, and the node's descendants too.
 
 cdef struct RowLayout:
-    Py_ssize_t bucket_bytes, rank_bytes  # in each row of the two blocks
+    Py_ssize_t bucket_bytes, rank_bytes  # in each row of the two blocks; ranks may be left out
 
 
 cdef RowLayout lay_out(
@@ -22,8 +22,10 @@ cdef RowLayout lay_out(
             if columns[i].buckets:
                 copies[i].buckets = copies[i].ranks = buckets + used.bucket_bytes
                 copies[i].stride = copies[i].bucket_stride = row.bucket_bytes
-            if has_own_ranks:
+            if has_own_ranks and row.rank_bytes:
                 copies[i].ranks, copies[i].stride = ranks + used.rank_bytes, row.rank_bytes
+            elif has_own_ranks:
+                copies[i].ranks, copies[i].stride = columns[i].ranks, columns[i].stride
         used.bucket_bytes += columns[i].buckets != NULL
         used.rank_bytes += columns[i].width if has_own_ranks else 0
     return used
@@ -43,7 +45,7 @@ cdef void copy_by_row(
             if source.buckets:
                 for row in range(start, end):
                     target.buckets[row * target.bucket_stride] = source.buckets[row]
-            if source.ranks != source.buckets:
+            if source.ranks != source.buckets and target.ranks != source.ranks:
                 for row in range(start, end):
                     store_rank(&target, row, rank_at(&source, row))
 

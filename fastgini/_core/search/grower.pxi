@@ -191,6 +191,7 @@ cdef class Grower:
             draw_features(self.table, problem, search, &self.draws)
         if search.node.tally < 0:
             claim_slot(&self.tallies, problem, &search.node)
+        problem.n_gaps = 0
         while True:
             self.find_best_cut()
             if search.best.draw < 0:
@@ -209,7 +210,11 @@ cdef class Grower:
                 return True
             # Lanes do not see gaps, so this cut may have ruled out the true best.
             check(not problem.careful[search.best.draw])
-            problem.careful[search.best.draw] = True
+            if problem.n_gaps < MAX_GAPS:
+                problem.gaps[problem.n_gaps] = Gap(search.best.draw, division.below, division.above)
+                problem.n_gaps += 1
+            else:
+                problem.careful[search.best.draw] = True
 
     cdef int list_subset(self, Division* division) except -1 nogil:
         cdef Search* search = self.searches

@@ -39,6 +39,15 @@ cdef bint is_monotonic(const Search* search, const count_t* left, int sign) noex
     )
 
 
+cdef bint is_in_gap(const Problem* problem, Cut cut) noexcept nogil:
+    cdef const Gap* gaps = problem.gaps
+    cdef Py_ssize_t i
+    for i in range(problem.n_gaps):
+        if gaps[i].draw == cut.draw and gaps[i].below <= cut.key < gaps[i].above:
+            return True
+    return False
+
+
 cdef inline bint comes_first(Cut a, Cut b) noexcept nogil:
     if a.draw != b.draw:
         return a.draw < b.draw
@@ -61,6 +70,8 @@ cdef bint judge(Search* search, Cut cut, const count_t* left) noexcept nogil:
     cdef Py_ssize_t c
     cdef int sign = constraint(search, cut.draw)
     if cut.loss > search.limit or (sign and not is_monotonic(search, left, sign)):
+        return False
+    if search.problem.n_gaps and is_in_gap(search.problem, cut):
         return False
     if cut.loss + error_of(search, cut.loss) >= search.best.loss:
         if has_same_sides(search, left):
@@ -94,8 +105,8 @@ cdef inline bint judge_counts(Search* search, Cut cut, Py_ssize_t left_rows) noe
 cdef inline double worth_judging(const Search* search, int32_t draw, double lowest) noexcept nogil:
     """The loss up to which to judge some cuts whose least is `lowest`.
 
-    Only a legal cut may rule others out, and only the judge knows if a cut is monotonic.
+    Only a legal cut may rule others out, and only the judge knows gaps and what is monotonic.
     """
-    if constraint(search, draw):
+    if constraint(search, draw) or search.problem.n_gaps:
         return search.limit
     return min(search.limit, lowest + error_of(search, lowest))

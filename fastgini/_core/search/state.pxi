@@ -18,6 +18,8 @@ cdef enum:
     GROUP = 4
     # Nodes with more classes are never scored in lanes; this sizes the lanes' working memory.
     MAX_LANE_CLASSES = 1024
+    # After this many best cuts have fallen in gaps, one ordered scan costs less than more tries.
+    MAX_GAPS = 6
 
 cdef struct Rules:
     bint entropy, random
@@ -48,6 +50,10 @@ cdef struct Sparse:
     int32_t n_stored      # -1 in a dense column, or until it is first read
     int32_t witness       # a row whose value can be split from zero
 
+cdef struct Gap:
+    # Two ranks that are neighbours in the open node, and too close for a cut between them.
+    int32_t draw, below, above
+
 cdef struct Problem:
     # One tree's data. Threads share it, and write only what belongs to their own draws.
     const Column* columns
@@ -67,10 +73,12 @@ cdef struct Problem:
     count_t least_weight    # of either side of a split
     count_t total_weight
     int32_t* drawn          # the open node's features, in the order of their draws
-    uint8_t* careful        # for each of those: its best cut fell in a gap, so scan it in order
+    uint8_t* careful        # for each of those: it has many gaps, so scan it in order
     uint32_t* luck          # for each: the random splitter's number, and on top its missing side
     double* thresholds      # for each: the threshold that came of that
     Py_ssize_t n_drawn
+    Gap[MAX_GAPS] gaps      # those that have been found in the open node
+    Py_ssize_t n_gaps
     Sparse* sparse          # for each feature, or NULL in a dense table
     count_t heaviest_row
 

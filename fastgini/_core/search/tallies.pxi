@@ -168,9 +168,8 @@ cdef void gather_live_rows(Search* search, Screen* screen) noexcept nogil:
         any_live |= live[i]
     live[screen.n_lanes] = False  # the missing rows
     for i in range(search.node.n_rows if any_live else 0):
-        if live[buckets[rows[i] * stride]]:
-            places[n] = i
-            n += 1
+        places[n] = i
+        n += live[buckets[rows[i] * stride]]
     cdef count_t* keys = take(search, n)  # they take the place of their places
     cdef count_t* classes = take(search, n)
     cdef count_t* weights = take(search, n)
