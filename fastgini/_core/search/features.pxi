@@ -1,16 +1,22 @@
 # The search of a node's drawn features: choose a path for each, score the edges of all of them,
 # and only then refine, the most promising first. Most never need it.
 
+cdef inline Screen* most_promising(Search* search) noexcept nogil:
+    """The waiting screen with the least bound, or NULL if none could win or tie."""
+    cdef Screen* screen = search.waiting
+    cdef Py_ssize_t i
+    for i in range(1, search.n_waiting):
+        if search.waiting[i].bound < screen.bound:
+            screen = search.waiting + i
+    return screen if search.n_waiting and screen.bound <= search.limit else NULL
+
+
 cdef void refine_waiting(Search* search) noexcept nogil:
-    cdef Screen* waiting = search.waiting
     cdef Screen* screen
-    cdef Py_ssize_t i, used = search.stack_used
+    cdef Py_ssize_t used = search.stack_used
     while True:
-        screen = waiting
-        for i in range(1, search.n_waiting):
-            if waiting[i].bound < screen.bound:
-                screen = waiting + i
-        if search.n_waiting == 0 or screen.bound > search.limit:
+        screen = most_promising(search)
+        if screen == NULL:
             break
         if screen.span.keys == NULL:
             gather_live_rows(search, screen)

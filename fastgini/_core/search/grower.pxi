@@ -164,7 +164,7 @@ cdef class Grower:
 
     cdef int find_best_cut(self) except -1 nogil:
         cdef Search* first = self.searches
-        cdef Py_ssize_t part
+        cdef Py_ssize_t part, n_busy = 0
         if not self.do(SCREEN, first.node.n_rows * self.problem.n_drawn):
             if first.n_waiting:
                 refine_waiting(first)
@@ -172,9 +172,13 @@ cdef class Grower:
         # A thread with only weak features would refine most of their buckets, were it not told.
         for part in range(1, self.n_threads):
             first.limit = min(first.limit, first[part].limit)
-        for part in range(1, self.n_threads):
+        for part in range(self.n_threads):
             first[part].limit = first.limit
-        self.share(REFINE)
+            n_busy += most_promising(first + part) != NULL
+        if n_busy > 1:
+            self.share(REFINE)
+        for part in range(self.n_threads):
+            refine_waiting(first + part)
         for part in range(1, self.n_threads):
             if first[part].best.draw >= 0:
                 judge(first, first[part].best, first[part].best_left)

@@ -40,7 +40,7 @@ cdef bint is_monotonic(const Search* search, const count_t* left, int sign) noex
 
 
 cdef bint is_in_gap(const Problem* problem, Cut cut) noexcept nogil:
-    cdef const Gap* gaps = problem.gaps
+    cdef const Gap* gaps = &problem.gaps[0]
     cdef Py_ssize_t i
     for i in range(problem.n_gaps):
         if gaps[i].draw == cut.draw and gaps[i].below <= cut.key < gaps[i].above:
