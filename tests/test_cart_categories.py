@@ -130,3 +130,20 @@ def test_flights_as_loaded(shared):
     explainer = shap.TreeExplainer(model)
     values = explainer.shap_values(model.encode(X[1:10:2]))
     assert_allclose(values.sum(axis=1) + explainer.expected_value, proba[:5], atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("signal", [0, 2])
+def test_the_order_of_categories_does_not_flatter_the_out_of_bag_score(signal, n_classes):
+    """With a few rows for each category, the order alone nearly tells a row's label."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(300, size=(8000, 3))
+    leanings = signal * rng.normal(size=(300, n_classes))
+    y = (leanings[X[:, 0]] + rng.gumbel(size=(8000, n_classes))).argmax(axis=1)
+    forest = fg.RandomForestClassifier(
+        40, oob_score=True, categorical_features=[0, 1, 2], random_state=0
+    )
+    before = X.copy()
+    forest.fit(X[:1500], y[:1500])
+    assert forest.oob_score_ == pytest.approx(forest.score(X[1500:], y[1500:]), abs=0.04)
+    assert np.array_equal(X, before)

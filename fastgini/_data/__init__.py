@@ -6,7 +6,7 @@ Nothing here imports scikit-learn, but errors are worded as its estimator checks
 from fastgini._data.feature import Feature
 from fastgini._data.inference import read_features
 from fastgini._data.labels import Labels, read_labels
-from fastgini._data.ordering import order_categories, seen_categories
+from fastgini._data.ordering import as_if_left_out, order_categories, seen_categories
 from fastgini._data.schema import Schema
 from fastgini._data.sources import Matrix
 from fastgini._data.weights import Weights, class_weighted, read_sample_weight, whole_weights
@@ -17,6 +17,7 @@ __all__ = [
     "Matrix",
     "Schema",
     "Weights",
+    "as_if_left_out",
     "class_weighted",
     "order_categories",
     "read_features",

@@ -1,4 +1,4 @@
-"""Renumbers the categories of a table that `read_features` made, in place."""
+"""Renumbers the categories of a table that `read_features` made."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ POWER_ROUNDS = 100
 def seen_categories(
     schema: Schema, matrix: Matrix, weights: np.ndarray | None
 ) -> tuple[Schema, Matrix]:
-    """Keeps the categories that rows of some weight have, in the order of their labels.
+    """Keeps, in place, the categories that rows of some weight have, in the order of their labels.
 
     Any other is then unseen, however the column's type declared it.
     """
@@ -43,6 +43,44 @@ def order_categories(
     return _renumbered(schema, matrix, weights, labels)
 
 
+def as_if_left_out(
+    schema: Schema, matrix: Matrix, labels: Labels, weights: np.ndarray | None
+) -> Matrix:
+    """A copy of an ordered table in which no row's code depends on its own label.
+
+    Each row gets the category whose score is nearest to that of its own without it, and a row
+    that is alone in its category becomes missing. Out-of-bag scores would flatter otherwise.
+    """
+    if schema.categorical is None:
+        return matrix
+    matrix = matrix.copy("K")
+    weights = np.ones(len(matrix)) if weights is None else weights / weights.max()
+    for i in np.flatnonzero(schema.categorical).tolist():
+        codes, sizes = _sizes(matrix[:, i], len(schema.features[i].levels or ()), weights)
+        present = np.flatnonzero(sizes)
+        if len(present) == 0:
+            continue
+        own, scores = _scores(codes, sizes, labels, weights)
+        others = sizes[codes] - weights
+        has_others = others > 0
+        wanted = scores[codes] + (scores[codes] - own) * weights / np.where(has_others, others, 1)
+        order = present[np.argsort(scores[present], kind="stable")]
+        nearest = order[((scores[order[1:]] + scores[order[:-1]]) / 2).searchsorted(wanted)]
+        stays = abs(scores[codes] - wanted) <= abs(scores[nearest] - wanted)
+        matrix[:, i] = np.where(has_others, np.where(stays, codes, nearest), np.nan)
+    return matrix
+
+
+def _sizes(
+    column: np.ndarray, n_levels: int, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """(codes, each level's weight). Missing values get the last level, which weighs nothing."""
+    codes = np.fmin(column, n_levels).astype(np.intp)
+    sizes = np.bincount(codes, weights, n_levels + 1).astype(np.float64)
+    sizes[-1] = 0
+    return codes, sizes
+
+
 def _renumbered(
     schema: Schema, matrix: Matrix, weights: np.ndarray | None, labels: Labels | None
 ) -> tuple[Schema, Matrix]:
@@ -53,14 +91,10 @@ def _renumbered(
     features = dict(schema.features)
     for i in np.flatnonzero(schema.categorical).tolist():
         levels = features[i].levels or ()
-        # Missing values get a level of their own, the last, which is then left out.
-        codes = np.fmin(matrix[:, i], len(levels)).astype(np.intp)
-        sizes = np.bincount(codes, weights, len(levels) + 1).astype(np.float64)
-        sizes[-1] = 0
+        codes, sizes = _sizes(matrix[:, i], len(levels), weights)
         order = sorted(np.flatnonzero(sizes).tolist(), key=[*map(label_order, levels)].__getitem__)
         if labels is not None and len(order) > 1:
-            scores = _scores(codes, sizes, labels, weights).round(SCORE_DECIMALS)
-            order.sort(key=scores.tolist().__getitem__)
+            order.sort(key=_scores(codes, sizes, labels, weights)[1].tolist().__getitem__)
         if order != list(range(len(levels))):
             new = np.full(len(levels), np.nan)
             new[order] = np.arange(len(order))
@@ -71,20 +105,30 @@ def _renumbered(
 
 def _scores(
     codes: np.ndarray, sizes: np.ndarray, labels: Labels, weights: np.ndarray | None
-) -> np.ndarray:
-    """Each level's place along the direction in which the class shares differ most."""
-    divisors = np.where(sizes > 0, sizes, np.inf)
+) -> tuple[np.ndarray, np.ndarray]:
+    """(each row's, each level's) place along the direction in which class shares differ most."""
     if labels.n_classes == (2,):
-        second = labels.codes[:, 0] if weights is None else labels.codes[:, 0] * weights
-        return np.bincount(codes, second, len(sizes)) / divisors
+        rows = labels.codes[:, 0]
+    else:
+        classes = labels.codes + np.cumsum([0, *labels.n_classes[:-1]])
+        rows = _direction(codes, sizes, classes, sum(labels.n_classes), weights)[classes].sum(1)
+    totals = np.bincount(codes, rows if weights is None else rows * weights, len(sizes))
+    return rows, (totals / np.where(sizes > 0, sizes, np.inf)).round(SCORE_DECIMALS)
 
+
+def _direction(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    classes: np.ndarray,
+    n_labels: int,
+    weights: np.ndarray | None,
+) -> np.ndarray:
+    """The first principal component of the levels' class shares, weighted by size."""
     # The shares are kept as (level, label, share), for only the pairs that occur.
-    n_labels = sum(labels.n_classes)
-    pairs = codes[:, None] * n_labels + labels.codes + np.cumsum([0, *labels.n_classes[:-1]])
-    pair_codes, pairs = factorize(pairs.ravel())
+    pair_codes, pairs = factorize((codes[:, None] * n_labels + classes).ravel())
     level, label = np.divmod(pairs, n_labels)
-    repeated = None if weights is None else weights.repeat(len(labels.n_classes))
-    share = np.bincount(pair_codes, repeated) / divisors[level]
+    repeated = None if weights is None else weights.repeat(classes.shape[1])
+    share = np.bincount(pair_codes, repeated) / np.where(sizes > 0, sizes, np.inf)[level]
     mass = sizes / sizes.sum()
     mean = np.bincount(label, share * mass[level], n_labels)
 
@@ -102,7 +146,7 @@ def _scores(
     else:
         direction = _power_iteration(covariance_times, n_labels)
     # A component has no sign of its own: point it towards the class that it weighs most.
-    return project(direction * np.sign(direction[np.abs(direction).round(9).argmax()]))
+    return direction * np.sign(direction[np.abs(direction).round(9).argmax()])
 
 
 def _power_iteration(times: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from fastgini._data import (
     Labels,
     Schema,
+    as_if_left_out,
     class_weighted,
     read_features,
     read_labels,
@@ -89,6 +90,8 @@ class Forest(Ensemble):
             trees = (self._trees() if kept else []) + [m._tree for m in members[len(kept) :]]
             seeds = [member.random_state for member in members]
             bootstrap = Bootstrap(n_rows, recipe.n_draws, weights)
+            if self.categorical_split == "ordered":
+                matrix = as_if_left_out(schema, matrix, labels, weights)
             proba = out_of_bag(trees, seeds, bootstrap, matrix, p.count_threads(self.n_jobs))
             results = self._score_out_of_bag(proba, labels.codes)
         self._set_fitted(
