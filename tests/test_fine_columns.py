@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import is_fine
+import sklearn.tree
+from helpers import assert_same_tree, is_fine
 
 import fastgini as fg
 from fastgini._core.records import Kind
@@ -42,3 +43,11 @@ def test_extreme_values_are_told_apart(values, splitter):
     for seed in range(5):
         model = fg.DecisionTreeClassifier(splitter=splitter, random_state=seed).fit(X, y)
         assert np.array_equal(model.predict(X), y)
+
+
+def test_a_few_rows_do_not_make_a_column_fine():
+    X = np.float32([0.11111112, 0.11111111, 0.5, 0.7, 0.9])[:, None]
+    data = X, [0, 1, 0, 1, 0], [1, 1, 0, 0, 0]
+    assert is_fine(X[:2, 0]) and not is_fine(X[:, 0])
+    ours, theirs = (lib.DecisionTreeClassifier().fit(*data) for lib in (fg, sklearn.tree))
+    assert_same_tree(ours, theirs)

@@ -45,6 +45,7 @@ cdef class Table:
     cdef StoredByRow stored_by_row  # comes with that copy
     cdef readonly Py_ssize_t n_rows, n_features, n_bytes
     cdef readonly bint has_sparse, has_categories
+    cdef readonly bint has_exact  # among the columns that have been sorted
     cdef readonly object source, rounding, categorical
     cdef readonly bint for_random
     cdef object lock

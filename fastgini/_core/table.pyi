@@ -8,6 +8,7 @@ class Table:
     n_features: int
     n_bytes: int
     has_sparse: bool
+    has_exact: bool
     has_categories: bool
     source: Any
     rounding: str

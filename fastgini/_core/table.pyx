@@ -233,6 +233,7 @@ cdef class Table:
                 if not self.columns[feature].is_sorted:  # another thread may have come first
                     self.columns[feature] = job.columns[i]
                     self.columns[feature].is_sorted = True
+                    self.has_exact |= job.columns[i].exact
 
     def copy_by_row(self, Py_ssize_t most_bytes):
         """Sort every column, and copy the table row by row.

@@ -126,12 +126,14 @@ class Grower:
         recipe, rules = self.recipe, self.recipe.rules
         if recipe.min_weight_fraction:
             rules = rules._replace(min_weight_leaf=recipe.min_weight_fraction * weights.total)
-        table, labels = self.table, self.labels
+        how = rules, seed, threads, share, progress
         if self.gathers:
-            matrix, labels, weights = gather(self.matrix, labels, weights)
+            matrix, labels, taken = gather(self.matrix, self.labels, weights)
             table = self._table_of(matrix)
-        data = table, labels, recipe.n_classes, weights
-        tree = grow(*data, rules, seed, threads, share, progress=progress)
+            tree = grow(table, labels, recipe.n_classes, taken, *how)
+        # A few rows can make a column look fine that is not: only the whole of it can tell.
+        if not self.gathers or table.has_exact:
+            tree = grow(self.table, self.labels, recipe.n_classes, weights, *how)
         return prune(tree, recipe.ccp_alpha) if recipe.ccp_alpha else tree
 
 
