@@ -61,7 +61,9 @@ def use(action: Callable[..., Any], kind: str, data: W, rows: Any = None, **sett
             strings = OrdinalEncoder(), list(X.select_dtypes(exclude="number"))
             encoder = make_column_transformer(strings, remainder="passthrough")
             estimator = make_pipeline(encoder, estimator)
-        return partial(action, estimator.fit(X, y), X[:rows])
+        call = partial(action, estimator.fit(X, y), X[:rows])
+        call()  # the first prediction packs the trees
+        return call
 
     return both(side)
 
@@ -223,6 +225,11 @@ def importances(fitted: Any) -> np.ndarray:
     return fitted.feature_importances_
 
 
+def first_prediction(fitted: Any, X: Any) -> np.ndarray:
+    getattr(fitted, "_cache", {}).clear()
+    return fitted.predict_proba(X)
+
+
 CASES |= {
     "tree/entropy-1000-classes": fit(TREE, W(1000, 10, 1000), criterion="entropy"),
     "tree/random-splitter": fit(TREE, W(), splitter="random"),
@@ -237,6 +244,7 @@ CASES |= {
     "forest/subsample-balanced": fit(FOREST, W(), class_weight="balanced_subsample"),
     "extra/two-threads": fit(EXTRA, W(), n_jobs=2),
     "predict/forest-two-threads": method("predict_proba", FOREST, W(), n_jobs=2),
+    "predict/forest-first-call": use(first_prediction, FOREST, W(), 1000),
     "predict/stump": method("predict", TREE, W(200_000, 4), max_depth=1),
     "model/importances": on_model(importances, importances, FOREST),
     "backend/bagging": backend(partial(ensemble.BaggingClassifier, random_state=0), W(5000)),
