@@ -113,7 +113,6 @@ def _lines(words: Words, style: Style, branch: Branch) -> list[str]:
     return lines
 
 
-@lru_cache
 def class_colour(label: int) -> tuple[float, ...]:
     if label < len(PALETTE):
         return tuple(byte / 255 for byte in bytes.fromhex(PALETTE[label]))
@@ -125,5 +124,10 @@ def _colour(words: Words, node: int) -> str:
     outline = words.outline
     level = 1 / max(len(outline.subject.classes), 2)
     tint = FULL_TINT * max(outline.confidence[node] - level, 0) / (1 - level)
-    mixed = (round(255 * (1 - tint * (1 - part))) for part in class_colour(outline.label[node]))
+    return _tinted(outline.label[node], tint)
+
+
+@lru_cache(1024)  # most nodes of a large tree are small, and so have one of a few shares
+def _tinted(label: int, tint: float) -> str:
+    mixed = (round(255 * (1 - tint * (1 - part))) for part in class_colour(label))
     return "#" + bytes(mixed).hex()
