@@ -52,3 +52,21 @@ def test_ctrl_c_leaves_the_earlier_model_and_no_threads():
                 assert model.predict([[1, 1]]).tolist() == ["b"]
                 assert threading.active_count() == 1
     """)
+
+
+def test_ctrl_c_stops_a_long_draw():
+    """A share of large weights is very many rows. The signal comes from within the draw."""
+    run("""
+        from fastgini._core.seeds import bootstrap_counts
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for cdf in None, np.array([0.5, 1]):
+            pauses = []
+            def check():
+                pauses.append(os.kill(os.getpid(), signal.SIGINT))
+            try:
+                bootstrap_counts(0, 2, 2**31 - 1, cdf, check)
+                raise SystemExit("the draw ran to its end")
+            except KeyboardInterrupt:
+                assert len(pauses) <= 1
+    """)

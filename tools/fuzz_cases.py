@@ -103,6 +103,18 @@ def wild_model(rng, large_share=0.03):
     return model, table, inputs.any_labels(rng, y), inputs.any_weights(rng, len(y))
 
 
+def fits(model, X, y, weights):
+    """Fit the model, unless it is refused or would rightly take minutes to draw its rows."""
+    size = getattr(model, "max_samples", None)
+    if isinstance(size, float | np.floating):
+        size = float(size) * (len(y) if weights is None else float(weights.sum()))
+    if isinstance(size, float | int | np.integer) and 10**7 < size < 2**31:
+        return False
+    with may_refuse():
+        model.fit(X, y, weights)
+    return hasattr(model, "classes_")
+
+
 def proba(model, X):
     result = model.predict_proba(X)
     return np.hstack(result) if isinstance(result, list) else result
@@ -160,9 +172,7 @@ def wild_fit(rng, folder):
     """A fit is refused, or gives a model that works, whatever the threads, and can be kept."""
     model, X, y, weights = wild_model(rng)
     model.set_params(**hostile_keywords(rng, type(model), 0.4))
-    with may_refuse():
-        model.fit(X, y, weights)
-    if not hasattr(model, "classes_"):
+    if not fits(model, X, y, weights):
         return
     expected = proba(model, X)
     assert_allclose(expected.sum(axis=1), model.n_outputs_, atol=1e-9)
@@ -237,9 +247,7 @@ def damaged(rng, data):
 def damaged_files(rng, folder):
     """A damaged file is refused with a ValueError, or gives a model that works."""
     model, X, y, weights = wild_model(rng, 0)
-    with may_refuse():
-        model.fit(X, y, weights)
-    if not hasattr(model, "classes_"):
+    if not fits(model, X, y, weights):
         return
     path = folder / "model"
     fg.save(model, path)

@@ -4,6 +4,7 @@ Making one RandomState takes longer than growing a small tree, and its draws wou
 of a larger one's time. Its stream is the Mersenne Twister's, which NumPy promises to keep.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint32_t
 
 from fastgini._core.buffers cimport address
@@ -14,6 +15,7 @@ import numpy as np
 cdef enum:
     WORDS = 624
     LAG = 397
+    PAUSE_ROUNDS = 1 << 12  # of a stream's words: some tens of milliseconds
 
 cdef struct Twister:
     uint32_t state[WORDS]
@@ -73,24 +75,38 @@ def first_draws(seeds):
     return result.astype(np.int64)
 
 
-cdef void draw_evenly(
-    Twister* twister, int32_t* counts, Py_ssize_t n_rows, Py_ssize_t n_draws
-) noexcept nogil:
-    cdef Py_ssize_t i, n
+cdef inline int pause_at_times(Py_ssize_t* rounds, check) except -1 nogil:
+    """A share of large weights can be a billion draws, which Ctrl-C must be able to stop."""
+    rounds[0] += 1
+    if rounds[0] % PAUSE_ROUNDS == 0:
+        with gil:
+            PyErr_CheckSignals()
+            if check is not None:
+                check()
+    return 0
+
+
+cdef int draw_evenly(
+    Twister* twister, int32_t* counts, Py_ssize_t n_rows, Py_ssize_t n_draws, check
+) except -1 nogil:
+    cdef Py_ssize_t i, n, rounds = 0
     while n_draws:
+        pause_at_times(&rounds, check)
         n = min(n_draws, next_below(twister, n_rows))
         for i in range(n):
             counts[twister.output[i]] += 1
         n_draws -= n
+    return 0
 
 
-cdef void draw_by_weight(
+cdef int draw_by_weight(
     Twister* twister, int32_t* counts, const double* cdf, const int32_t* guide,
-    Py_ssize_t n_guides, Py_ssize_t n_draws,
-) noexcept nogil:
-    cdef Py_ssize_t i, row, n
+    Py_ssize_t n_guides, Py_ssize_t n_draws, check,
+) except -1 nogil:
+    cdef Py_ssize_t i, row, n, rounds = 0
     cdef double point
     while n_draws:
+        pause_at_times(&rounds, check)
         refill(twister)
         n = min(n_draws, <Py_ssize_t>WORDS // 2)
         for i in range(n):
@@ -102,13 +118,15 @@ cdef void draw_by_weight(
                 row += 1
             counts[row] += 1
         n_draws -= n
+    return 0
 
 
-def bootstrap_counts(uint32_t seed, Py_ssize_t n_rows, Py_ssize_t n_draws, cdf=None):
+def bootstrap_counts(uint32_t seed, Py_ssize_t n_rows, Py_ssize_t n_draws, cdf=None, check=None):
     """How often `RandomState(seed)` draws each row.
 
     The draws are `randint(0, n_rows, n_draws)`, or `choice(n_rows, n_draws, p=p)` where `cdf`
-    is the cumulative sum of p, divided by its last element.
+    is the cumulative sum of p, divided by its last element. `check` is called now and then, and
+    may raise.
     """
     cdef Twister twister
     result = np.zeros(n_rows, np.int32)
@@ -116,7 +134,7 @@ def bootstrap_counts(uint32_t seed, Py_ssize_t n_rows, Py_ssize_t n_draws, cdf=N
     seed_twister(&twister, seed)
     if cdf is None:
         with nogil:
-            draw_evenly(&twister, counts, n_rows, n_draws)
+            draw_evenly(&twister, counts, n_rows, n_draws, check)
         return result
     # guide[i] is the first row that a point of i / n_guides or more can fall in.
     # A power of two keeps the products exact.
@@ -129,5 +147,5 @@ def bootstrap_counts(uint32_t seed, Py_ssize_t n_rows, Py_ssize_t n_draws, cdf=N
             guide[min(<Py_ssize_t>(shares[row] * n_guides) + 1, n_guides)] = row + 1
         for i in range(n_guides):
             guide[i + 1] = max(guide[i + 1], guide[i])
-        draw_by_weight(&twister, counts, shares, guide, n_guides, n_draws)
+        draw_by_weight(&twister, counts, shares, guide, n_guides, n_draws, check)
     return result

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from fastgini._core.seeds import bootstrap_counts
 from fastgini._data import Weights
-from fastgini._tree.grow import bootstrap_counts
 
 #: A tree's row counts are whole weights, whose total must stay below this.
 MAX_DRAWS = 2**31
@@ -31,9 +32,9 @@ class Bootstrap:
             self.cdf = np.cumsum(weights / weights.sum(), dtype=np.float64)
             self.cdf /= self.cdf[-1]
 
-    def counts(self, seed: int) -> np.ndarray:
+    def counts(self, seed: int, check: Callable[[], None] | None = None) -> np.ndarray:
         """How often the tree with this seed draws each row."""
-        return bootstrap_counts(seed, self.n_rows, self.n_draws, self.cdf)
+        return bootstrap_counts(seed, self.n_rows, self.n_draws, self.cdf, check)
 
     def rows(self, seed: int) -> np.ndarray:
         """The same rows, in the order in which they are drawn."""

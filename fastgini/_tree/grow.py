@@ -11,15 +11,12 @@ import numpy as np
 from fastgini import _core
 from fastgini._core.arrays import plain
 from fastgini._core.records import CATEGORY, COUNT, NODE
-from fastgini._core.seeds import bootstrap_counts
 from fastgini._core.table import Table
 from fastgini._tree.threads import Threads
 from fastgini._tree.tree import NO_CATEGORIES, Tree
 
 if TYPE_CHECKING:
     from fastgini._data import Weights
-
-__all__ = ["Rules", "bootstrap_counts", "find_split", "grow", "presort"]
 
 #: No count of rows, features or levels reaches this, so it stands for "no limit".
 UNLIMITED = 2**31
@@ -208,8 +205,8 @@ def _build(
     batches = []
     while batch := grower.next_batch(TUNING.batch_nodes):
         batches.append(batch)
-        if threads and threads.stopped:
-            raise InterruptedError("The fit was stopped.")
+        if threads:
+            threads.check()
         if progress:
             progress(grower.finished_rows)
     nodes, counts, categories, clipped = map(b"".join, zip(*batches, strict=True))

@@ -17,8 +17,7 @@ class Threads:
 
     def __init__(self, n: int) -> None:
         self.n = n
-        #: Set after an error or Ctrl-C. A long task watches it and gives up.
-        self.stopped = False
+        self._stopped = False
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Threads:
@@ -27,6 +26,11 @@ class Threads:
     def __exit__(self, *exception: object) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
+
+    def check(self) -> None:
+        """A long task calls this now and then, and so gives up after another's error or Ctrl-C."""
+        if self._stopped:
+            raise InterruptedError("The fit was stopped.")
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Each item's result, in order. An error ends all the tasks before it is raised."""
@@ -42,7 +46,7 @@ class Threads:
                 future.result()
             return [future.result() for future in futures]
         except BaseException:
-            self.stopped = True
+            self._stopped = True
             pool.shutdown(cancel_futures=True)
             raise
 

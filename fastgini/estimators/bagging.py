@@ -67,7 +67,7 @@ def out_of_bag(
     def prepare(index: int) -> tuple[Predictor, np.ndarray]:
         predictor = Predictor([trees[index]])
         predictor.kernel_for(matrix)  # now, while each thread has a tree to itself
-        return predictor, bootstrap.counts(seeds[index]) == 0
+        return predictor, bootstrap.counts(seeds[index], threads.check) == 0
 
     def add(start: int) -> None:
         for predictor, left_out in group:

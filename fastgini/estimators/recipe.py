@@ -91,7 +91,8 @@ class Grower:
         finished = count(1)
 
         def tree(pair: tuple[int, int]) -> Tree:
-            grown = self._grow(self._weights_for(pair[0]), pair[1], threads, len(seeds) == 1, None)
+            weights = self._weights_for(pair[0], threads)
+            grown = self._grow(weights, pair[1], threads, len(seeds) == 1, None)
             if progress is not None:
                 progress(next(finished))
             return grown
@@ -107,10 +108,10 @@ class Grower:
         if not self.gathers and max(self.recipe.n_classes) > 1:
             presort(self.table, self.recipe.rules, n_trees, threads)
 
-    def _weights_for(self, seed: int) -> Weights:
+    def _weights_for(self, seed: int, threads: Threads) -> Weights:
         if self.bootstrap is None:
             return self.weights
-        counts = self.bootstrap.counts(seed)
+        counts = self.bootstrap.counts(seed, threads.check)
         if self.recipe.balance_draws:
             return whole_weights(_balanced(counts, self.labels), len(counts))
         return Weights(counts, 1.0, self.bootstrap.n_draws)
