@@ -34,6 +34,9 @@ class Contender:
     def predict_proba(self, model: Any, X: Any) -> np.ndarray:
         return model.predict_proba(X)
 
+    def untimed_proba(self, model: Any, X: Any) -> np.ndarray:
+        return self.predict_proba(model, X)
+
 
 class ScikitLearn(Contender):
     name, package, module = "scikit-learn", "scikit-learn", "sklearn"
@@ -123,6 +126,9 @@ class Ydf(Contender):
 
     def predict_proba(self, model: Any, X: Any) -> np.ndarray:
         return model.predict(X, num_threads=1)
+
+    def untimed_proba(self, model: Any, X: Any) -> np.ndarray:
+        return model.predict(X, use_slow_engine=True)  # the fast one refuses very large trees
 
 
 class Biosphere(Contender):

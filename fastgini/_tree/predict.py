@@ -18,7 +18,7 @@ from fastgini._tree.tree import Tree
 #: those that the second-level cache holds to those that the last level does.
 CELLS_PER_NODE = 2
 MIN_BLOCK_CELLS = 2**16
-MAX_BLOCK_CELLS = 2**19
+MAX_BLOCK_CELLS = 2**21
 #: Blocks are no longer than this many walks, so that Ctrl-C is prompt.
 BLOCK_WALKS = 2**21
 #: Fewer walks than this take less time than starting a thread.
