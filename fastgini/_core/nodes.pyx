@@ -9,6 +9,10 @@ import numpy as np
 
 from fastgini._core.records import COUNT
 
+cdef enum:
+    # For a class with a leaf among this many nodes, a pass over all beats following its paths.
+    COMMON_CLASS = 12
+
 ctypedef fused index_t:
     int32_t
     int64_t
@@ -31,6 +35,18 @@ def add_up(const NodeRecord[::1] nodes, double[:, ::1] values):
         for node in range(nodes.shape[0] - 1, 0, -1):
             for column in range(values.shape[1]):
                 values[nodes[node].parent, column] += values[node, column]
+
+
+def loss_removed(const NodeRecord[::1] nodes, const double[::1] loss, Py_ssize_t n_features):
+    """For each feature, the loss of the nodes that split on it, less their children's."""
+    result, by_node = np.zeros(n_features + 1), np.array(loss)
+    cdef double[::1] total = result, removed = by_node
+    cdef Py_ssize_t node
+    for node in range(1, nodes.shape[0]):
+        removed[nodes[node].parent] -= loss[node]
+    for node in range(nodes.shape[0]):
+        total[nodes[node].feature + 1] += removed[node]  # the leaves' go to the first place
+    return result[1:]
 
 
 def children(const NodeRecord[::1] nodes):
@@ -92,7 +108,7 @@ cdef class ClassTotals:
     cdef const CountRecord[::1] counts  # sorted by label
     cdef Py_ssize_t done                # how many of them have been carried up
     cdef int32_t label                  # the current class
-    cdef int32_t[::1] holders           # the nodes that hold it, each after its parent
+    cdef int32_t[::1] holders           # the nodes that may hold it, each after its parent
     cdef Py_ssize_t n_holders
     cdef int32_t[::1] last_label
     cdef double[::1] total
@@ -122,13 +138,20 @@ cdef class ClassTotals:
 
     cdef bint next_class(self, int32_t end_label) noexcept nogil:
         """Move on to the next class below `end_label`, if there is one."""
-        cdef Py_ssize_t i, n = self.counts.shape[0]
+        cdef Py_ssize_t i, n = self.counts.shape[0], n_nodes = self.nodes.shape[0]
         if self.done == n or self.counts[self.done].label >= end_label:
             return False
         self.label = self.counts[self.done].label
         self.n_holders = 0
+        i = self.done + n_nodes // COMMON_CLASS
+        cdef bint is_common = i < n and self.counts[i].label == self.label
+        if is_common:
+            for i in range(n_nodes):
+                self.holders[i], self.total[i] = i, 0
+            self.n_holders = n_nodes
         while self.done < n and self.counts[self.done].label == self.label:
-            self.add_path(self.counts[self.done].node)
+            if not is_common:
+                self.add_path(self.counts[self.done].node)
             self.total[self.counts[self.done].node] = self.counts[self.done].weight
             self.done += 1
         for i in range(self.n_holders - 1, 0, -1):
@@ -166,5 +189,5 @@ cdef class ClassTotals:
             for i in range(self.n_holders):
                 node = self.holders[i]
                 found[size] = CountRecord(node, self.label, self.total[node])
-                size += wanted[node] != 0
+                size += (wanted[node] != 0) & (self.total[node] > 0)
         return result[:size]

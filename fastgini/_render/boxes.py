@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import colorsys
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -58,28 +59,24 @@ def readable_depth(tree: Tree) -> int:
     return max(1, int(np.count_nonzero(n_ends <= READABLE_ENDS)) - 1)
 
 
-def boxes(words: Words, style: Style) -> list[Box]:
+def boxes(words: Words, style: Style) -> Iterator[Box]:
     outline = words.outline
-    found: list[Box] = []
     above = [-1]  # the boxes on the path to this one
-    for branch in walk(outline, MAX_EMPTY):
+    for place, branch in enumerate(walk(outline, MAX_EMPTY)):
         node = branch.node
         del above[branch.depth + 1 :]
         is_leaf = branch.empty or outline.kind[node] == LEAF
-        found.append(
-            Box(
-                above[-1],
-                branch.depth,
-                [] if branch.test is None else _edge(words, branch.test),
-                _class_name(words, node) if is_leaf else words.name(outline.feature[node]),
-                ["no rows"] if branch.empty else _lines(words, style, branch),
-                _colour(words, node) if style.filled and not branch.empty else WHITE,
-                is_leaf,
-                branch.empty or not (is_leaf or outline.children(node)),
-            )
+        yield Box(
+            above[-1],
+            branch.depth,
+            [] if branch.test is None else _edge(words, branch.test),
+            _class_name(words, node) if is_leaf else words.name(outline.feature[node]),
+            ["no rows"] if branch.empty else _lines(words, style, branch),
+            _colour(words, node) if style.filled and not branch.empty else WHITE,
+            is_leaf,
+            branch.empty or not (is_leaf or outline.children(node)),
         )
-        above.append(len(found) - 1)
-    return found
+        above.append(place)
 
 
 def _class_name(words: Words, node: int) -> str:

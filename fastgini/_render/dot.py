@@ -24,15 +24,16 @@ def to_dot(words: Words, style: Style, fontname: str, rotate: bool, leaves_paral
         f'node [{font}, shape=box, style="{corners}", color="{LINE_COLOUR}"];',
         f'edge [{font}, color="{LINE_COLOUR}", arrowsize=0.6];',
     ]
-    drawn = boxes(words, style)
-    for i, box in enumerate(drawn):
+    leaves = []
+    for i, box in enumerate(boxes(words, style)):
+        if box.is_leaf:
+            leaves.append(str(i))
         dashes = f', style="{corners},dashed"' if box.dashed else ""
         lines.append(f'{i} [label=<{_label(box)}>, fillcolor="{box.colour}"{dashes}];')
         if box.parent >= 0:
             lines.append(f"{box.parent} -> {i} [label={_quoted([f' {t} ' for t in box.edge])}];")
     if leaves_parallel:
-        leaves = " ".join(str(i) for i, box in enumerate(drawn) if box.is_leaf)
-        lines.append(f"{{rank=same; {leaves}}}")
+        lines.append(f"{{rank=same; {' '.join(leaves)}}}")
     return "\n".join([*lines, "}\n"])
 
 

@@ -87,7 +87,7 @@ def axes_for(ax: Axes | None, inches: tuple[float, float], layout: str) -> Axes:
 
 
 def draw_tree(words: Words, style: Style, ax: Axes | None, fontsize: float | None) -> Axes:
-    drawn, notes = boxes(words, style), words.notes()
+    drawn, notes = list(boxes(words, style)), words.notes()
     font = text_properties(text for box in drawn for text in (box.title, *box.lines, *box.edge))
     plan = Plan(drawn, notes, tuple(font["fontfamily"]))
     inches = plan.size * (fontsize or FONT_POINTS) / 72 + 0.1

@@ -22,4 +22,4 @@ def pruning_path(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
 
 def _risks(tree: Tree) -> np.ndarray:
     weights = tree.weights()
-    return weights * tree.impurities() / weights[0]
+    return weights * tree.impurities(weights) / weights[0]

@@ -60,10 +60,12 @@ class Tree:
         walk.add_up(self.nodes, weights.reshape(-1, 1))
         return weights
 
-    def impurities(self) -> np.ndarray:
+    def impurities(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Each node's impurity. `weights` spares working those out again."""
+        weights = self.weights() if weights is None else weights
         totals = walk.ClassTotals(self.nodes, self.counts)
         end_labels = list(accumulate(self.n_classes))
-        return totals.impurities(self.weights(), end_labels, self.criterion == "entropy")
+        return totals.impurities(weights, end_labels, self.criterion == "entropy")
 
     def counts_in(self, wanted: np.ndarray) -> np.ndarray:
         """The count records, by node and then label, of the nodes in a mask; inner ones too."""
@@ -89,10 +91,9 @@ class Tree:
 
     def feature_importances(self) -> np.ndarray:
         """Each feature's share of the loss that the splits remove."""
-        loss = self.weights() * self.impurities()
-        removed = loss - np.bincount(self.nodes["parent"][1:], loss[1:], len(self))
-        splits = ~self.is_leaf
-        importances = np.bincount(self.nodes["feature"][splits], removed[splits], self.n_features)
+        weights = self.weights()
+        loss = weights * self.impurities(weights)
+        importances = walk.loss_removed(self.nodes, loss, self.n_features)
         total = importances.sum()
         return importances / total if total > 0 else np.zeros(self.n_features)
 
