@@ -256,3 +256,8 @@ def test_a_scorer_that_fails_leaves_the_model_as_it_was():
     with pytest.raises(ZeroDivisionError):
         model.set_params(oob_score=lambda truth, predicted: 1 / 0).fit(X[:, :2], Y > 0)
     assert model.estimators_ is trees and model.n_classes_ == 3
+
+
+def test_more_draws_than_any_float_are_refused_by_name():
+    with pytest.raises(ValueError, match=r"max_samples.*limit"):
+        fg.RandomForestClassifier(max_samples=10**400).fit([[0], [1]], [0, 1])

@@ -73,7 +73,7 @@ def count_draws(max_samples: float | None, n_rows: int, weights: np.ndarray | No
         cause += f" of weights that add up to {total:.6g}"
     if not wanted < MAX_DRAWS:
         raise ValueError(
-            f"{cause} would draw {wanted:.6g} rows for each tree, and the limit is "
+            f"{cause} would draw more rows for each tree than the limit of "
             f"{MAX_DRAWS - 1:,}. Give max_samples as a smaller number of rows."
         )
     n_draws = max(1, int(wanted))
