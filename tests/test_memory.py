@@ -48,14 +48,17 @@ def jobs(n_rows, n_jobs=None):
         lambda: fg.best_split(X, y).left_counts,
     ]
 
-def assert_flat(step, n_steps, slack):
-    "`slack` is for the caches of Python, NumPy and malloc, which take a while to fill."
+# The caches of Python, NumPy and malloc take up to 70 KB, and fill slowly. A leak of the smallest
+# block in each of 10,000 fits is 320 KB, and one of an interrupted fit's lists of rows is far more.
+SLACK = 150_000
+
+def assert_flat(step, n_steps):
     for _ in range(n_steps // 5):
         step()
     before = in_use()
     for _ in range(n_steps):
         step()
-    assert in_use() - before < slack, f"{in_use() - before:,} bytes more are in use"
+    assert in_use() - before < SLACK, f"{in_use() - before:,} bytes more are in use"
 """
 
 
@@ -71,7 +74,7 @@ def run(environment):
 def test_ten_thousand_fits_leak_nothing(run):
     run("""
         calls = itertools.cycle(jobs(40))
-        assert_flat(lambda: next(calls)(), 10_000, slack=20_000)
+        assert_flat(lambda: next(calls)(), 10_000)
     """)
 
 
@@ -91,7 +94,7 @@ def test_a_thousand_interrupted_fits_leak_nothing(run):
             except KeyboardInterrupt:
                 signal.setitimer(signal.ITIMER_REAL, 0)
 
-        assert_flat(interrupted, 1000, slack=150_000)
+        assert_flat(interrupted, 1000)
     """)
 
 
@@ -115,5 +118,5 @@ def test_a_failed_allocation_raises_memory_error_and_leaks_nothing(run):
                 room, n_failed = room + 2**17, n_failed + 1
             assert n_failed > 0 and np.array_equal(result, expected)
             del result
-            assert in_use() - before < 20_000, f"{in_use() - before:,} bytes more are in use"
+            assert in_use() - before < SLACK, f"{in_use() - before:,} bytes more are in use"
     """)

@@ -31,7 +31,10 @@ for python in "$@"; do
 done
 
 [ "$(uname -m)" = x86_64 ] || exit 0
-fingerprint=("$work/lowest-direct/bin/python" tools/fingerprint.py)
+# Without the test extra, whose pyarrow may need AVX itself.
+uv venv --quiet --python "$1" "$work/bare"
+uv pip install --quiet --python "$work/bare" "$work"/wheel/*.whl
+fingerprint=("$work/bare/bin/python" tools/fingerprint.py)
 expected=$("${fingerprint[@]}")
 test "$(qemu-x86_64 -cpu Nehalem "${fingerprint[@]}" baseline)" = "$expected"
 test "$(valgrind --quiet --tool=none "${fingerprint[@]}" avx2)" = "$expected"
