@@ -285,3 +285,11 @@ def test_a_wrong_option_is_named(name, option):
     model = fg.DecisionTreeClassifier().fit([[0], [1], [np.nan]], [0, 1, 1])
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
         getattr(fg, name)(model, **option)
+
+
+@pytest.mark.parametrize("layout", ["constrained", "tight"])
+def test_plot_splits_keeps_its_labels_inside_the_users_figure(layout):
+    figure = pyplot.figure(layout=layout)
+    fg.plot_splits([1, 2, 3, 4], ["a first class"] * 2 + ["b"] * 2, ax=figure.subplots())
+    figure.canvas.draw()
+    assert min(figure.axes[1].get_tightbbox().min) >= 0

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import dates, rcParams
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from mpl_toolkits.axes_grid1 import make_axes_locatable
 
@@ -37,6 +38,18 @@ class Column(NamedTuple):
     classes: np.ndarray
 
 
+class RoomFor(Artist):
+    """Makes a constrained layout leave room for other axes, which it does not see by itself."""
+
+    def __init__(self, other: Axes) -> None:
+        super().__init__()
+        self._other = other
+        self.set_clip_on(False)
+
+    def get_tightbbox(self, renderer: Any = None) -> Any:
+        return self._other.get_tightbbox(renderer)
+
+
 def draw_splits(
     column: Column, table: dict[str, np.ndarray], best: Any, criterion: str, ax: Axes | None
 ) -> Axes:
@@ -49,6 +62,7 @@ def draw_splits(
     below = make_axes_locatable(ax).append_axes(
         "bottom", size=f"{min(12 + 7 * len(rows), 160)}%", pad=0.1, sharex=ax
     )
+    ax.add_artist(RoomFor(below))
     _draw_curves(ax, column, table)
     ax.axhline(best.impurity + best.gain, color=LINE_COLOUR, lw=1, ls=":", label="no split")
     _mark_best(ax, below, column, best)
