@@ -81,6 +81,7 @@ def run_table(
         if contender.name not in forests:
             forests[contender.name] = contender.fitter("forest", data, y, options.trees)()
         model = forests[contender.name]
+        check_fit(contender, model, X, y)
         contender.predict_proba(model, contender.prepared(X[:CHECKED_ROWS]))  # prepares its trees
         return on_one_thread(lambda: contender.predict_proba(model, data), options.budget)
 

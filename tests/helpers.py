@@ -48,7 +48,7 @@ def is_fine(column):
 def run_program(start, program, environment=None):
     """Run `start` and then an indented program in another Python, which must end well."""
     command = [sys.executable, "-c", start + textwrap.dedent(program)]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
 
 

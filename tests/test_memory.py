@@ -30,12 +30,12 @@ def in_use():
     info = mallinfo()
     return info.mapped + info.allocated
 
-def jobs(n_rows, n_jobs=None):
+def jobs(n_rows):
     "A call for each way in which the core allocates."
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(n_rows, 6)), rng.integers(3, size=n_rows)
     codes, stored, weights = (X * 2).round(), sparse.csc_array(X * (X > 1.3)), rng.random(n_rows)
-    options = dict(random_state=0, n_jobs=n_jobs)
+    options = dict(random_state=0)
     tree = lambda **more: fg.DecisionTreeClassifier(**options, **more)
     return [
         lambda: tree().fit(X, y).predict(X),

@@ -36,9 +36,11 @@ def real(low: float, high: float, ends: str = "[]", ints: bool = True) -> Allowe
     """A number in an interval, whose `ends` are written as in "[)"."""
 
     def is_number(value: Any) -> bool:
-        if type(value) is float or not is_whole(value):
-            return type(value) is float or isinstance(value, Real)
-        return ints and abs(int(value)) <= sys.float_info.max
+        if type(value) is float:
+            return True
+        if is_whole(value):
+            return ints and abs(int(value)) <= sys.float_info.max
+        return isinstance(value, Real)
 
     def test(value: Any) -> bool:
         return (
